@@ -186,6 +186,11 @@ fn a_long_search_finds_the_members_of_a_condition() {
         let timeline = run_elf(compile_case(&["source/conditions.cpp"], &options));
         assert!(timeline.count() > 100_000);
         let count = |typed| matching(&timeline, typed).len();
+        // Two ways lead to the base, and they part where the pointer is null.
+        assert_eq!(
+            count("op:ret.n if !sometimes || sometimes->deep >= 0"),
+            count("op:ret.n")
+        );
         assert_eq!(
             count("write:MIXERS[1].count"),
             count("write:mixers[1].count")
@@ -202,6 +207,8 @@ fn a_long_search_finds_the_members_of_a_condition() {
             "in:spread if part.deep % 97 == 5 && total > 9",
             "in:run if round % 97 == 5",
             "in:climb if object->deep % 97 == 5",
+            "in:climb if sometimes != 0 && sometimes->deep % 97 == 5",
+            "store if this->mark % 97 == sizeof(*this)",
             "in:mixer::mix if ((counter *)this)->count % 97 == 5 && (counter *)this != 0",
             "in:mixer::mix if (count & 1 ? this : 1 + mixers) - &mixers[1] == -1 && low < 9",
             "in:narrow if pair + half == 5 || byte + sixth == 31",
@@ -229,6 +236,7 @@ fn a_long_search_finds_the_variables_of_a_condition() {
             "in:visit if sometimes % 97 == 5",
             "in:run if late == 650",
             "in:fold if (wide >> 30) % 13 == 5",
+            "in:spill if grid[1][1] % 13 == 5",
             "in:fold if pair.whole % 13 == 5 || pair.high == 7",
             "in:fold if copy.high % 13 == 5 || copy.low == step + 1",
             "in:fold if worked % 13 == 5 + small",

@@ -34,6 +34,10 @@ impl<'a> Context<'a> {
         }
         Compiled(match self.node(&condition.root) {
             Err(ValueError::Unknown(_)) => CompiledNode::unanswered(Unanswered::NoValue),
+            // A name has another type here, and no value can mend that.
+            Err(ValueError::Wrong(_)) if self.timeless().node(&condition.root).is_err() => {
+                CompiledNode::unanswered(Unanswered::NoValue)
+            }
             _ => self.compile_number(&condition.root),
         })
     }
@@ -65,9 +69,7 @@ impl<'a> Context<'a> {
 
         Some(match node {
             Node::Literal(_) => self.try_constant(&value)?,
-            Node::SizeOf(operand) if matches!(**operand, Node::Cast(..)) => {
-                self.try_constant(&value)?
-            }
+            Node::SizeOf(_) => self.try_constant(&self.timeless().node(node).ok()?)?,
 
             Node::Member(..) | Node::Binary("[", _)
                 if let Some((lane @ Register::Lane(_), _)) = value.register() =>
@@ -119,21 +121,21 @@ impl<'a> Context<'a> {
     fn try_binary(&self, symbol: &'static str, operands: &[Node; 2]) -> Option<CompiledNode> {
         let (left, right) = (self.node(&operands[0]).ok()?, self.node(&operands[1]).ok()?);
         let [first, second] = operands.each_ref().map(|own| self.compile_number(own));
-        let step = |to: Type| CompiledNode::of_address(to.size().max(1));
+        let step = |pointer: usize| self.try_step(&operands[pointer]);
         Some(
             match (symbol, target_of(left.of_type), target_of(right.of_type)) {
                 ("&&" | "||", ..) => first.logical(symbol == "||", second),
-                ("+" | "-", Some(to), None) => {
-                    first.on_addresses(symbol, second.on_addresses("*", step(to)))
+                ("+" | "-", Some(_), None) => {
+                    first.on_addresses(symbol, second.on_addresses("*", step(0)?))
                 }
-                ("+", None, Some(to)) => {
-                    second.on_addresses(symbol, first.on_addresses("*", step(to)))
+                ("+", None, Some(_)) => {
+                    second.on_addresses(symbol, first.on_addresses("*", step(1)?))
                 }
-                ("-", Some(to), Some(_)) => {
+                ("-", Some(_), Some(_)) => {
                     let signed = Representation::SIGNED_WORD;
                     first.on_addresses(symbol, second).binary(
                         Operator::new("/", [signed; 2]),
-                        step(to),
+                        step(0)?,
                         signed,
                     )
                 }
@@ -174,10 +176,11 @@ impl<'a> Context<'a> {
             Node::Unary('*', pointer) => elements(pointer),
             Node::Binary("[", operands) => {
                 let (base, [start, index]) = (self.node(&operands[0]).ok()?, &**operands);
-                let step = base.pitch.unwrap_or(target_of(base.of_type)?.size());
-                let distance = self
-                    .try_number(index)?
-                    .on_addresses("*", CompiledNode::of_address(step));
+                let step = base
+                    .pitch
+                    .map(CompiledNode::of_address)
+                    .or_else(|| self.try_step(start))?;
+                let distance = self.try_number(index)?.on_addresses("*", step);
                 elements(start)?.moved_by(distance)
             }
             Node::Member(record, name) => {

@@ -8,7 +8,7 @@ use super::scalar::Representation;
 use super::syntax::{Name, Node};
 use crate::address::Addr;
 use crate::model::{Register, RegisterName};
-use crate::program::dwarf::{Count, Locator, Type, TypeForm, Variable};
+use crate::program::dwarf::{Locator, Type, TypeForm, Variable};
 use crate::program::{Found, NameMeaning};
 
 /// The place of what a variable or a member stands for, if that is `declared` so and lies at `place`.
@@ -55,10 +55,15 @@ impl<'a> Context<'a> {
                 },
             ) => {
                 let declared = local.entities.type_of(variable);
-                Some(behind_reference(
-                    self.try_local(local, variable, declared)?,
-                    declared,
-                ))
+                let place = match self
+                    .try_lengths(local, variable)?
+                    .iter()
+                    .any(CompiledNode::has_no_value)
+                {
+                    true => CompiledPlace::ABSENT,
+                    false => self.try_storage(local, variable, true)?,
+                };
+                Some(behind_reference(place, declared))
             }
             Some(_) => None,
             None if let Storage::Held { .. } = value.storage => {
@@ -91,34 +96,27 @@ impl<'a> Context<'a> {
         }
     }
 
-    fn try_local(
+    /// The place of a variable of the same file as `local`. A read of it `is_checked` for bytes that are not set yet.
+    pub(super) fn try_storage(
         &self,
         local: Found,
         variable: &Variable,
-        declared: Type,
+        is_checked: bool,
     ) -> Option<CompiledPlace> {
-        // Only the outermost length of an array may vary, since the others say where its elements lie.
-        if let Ok(Some(emptied)) = declared.with_lengths(&|count| {
-            Ok::<_, ()>(if let &Count::Known(count) = count {
-                count
-            } else {
-                0
-            })
-        }) && target_of(emptied)?.size() == 0
-        {
-            return None;
-        }
         let is_in_frame = variable.locator.frame_offset().is_some();
         match (
             &variable.locator,
             self.prologue_end().filter(|_| is_in_frame),
         ) {
             (Locator::Constant(_) | Locator::Fixed(_), _) => None,
-            (_, Some(end)) if variable.is_argument => {
-                self.try_argument(local, variable, declared.size(), end)
-            }
+            (_, Some(end)) if variable.is_argument => self.try_argument(
+                local,
+                variable,
+                local.entities.type_of(variable).size(),
+                end,
+            ),
             (locator, None) if let Some(location) = locator.at(self.debug_address()) => {
-                self.try_location(Some(local.file), location, None, is_in_frame)
+                self.try_location(Some(local.file), location, None, is_in_frame && is_checked)
             }
             _ => Some(CompiledPlace::ABSENT),
         }

@@ -174,6 +174,10 @@ impl CompiledNode {
         }
     }
 
+    pub fn has_no_value(&self) -> bool {
+        self.bits == Bits::Unanswered(Unanswered::NoValue)
+    }
+
     pub fn constant_bits(&self) -> Option<u64> {
         if let Bits::Constant(bits) = self.bits {
             Some(bits)

@@ -8,6 +8,7 @@ mod arithmetic;
 mod assign;
 mod classes;
 mod compile;
+mod compile_lengths;
 mod compile_locations;
 mod compile_names;
 mod compile_prologue;

@@ -42,13 +42,20 @@ __attribute__((noinline)) unsigned long long fold(unsigned long long wide, signe
     return wide + mix() + copy.whole + pair.whole + pair.high + count;
 }
 
+/* The distance between the rows varies. */
+__attribute__((noinline)) void spill(int rows, int columns, volatile unsigned grid[rows][columns]) {
+    grid[1][1] = mix();
+}
+
 void run(void) {
+    static unsigned cells[16];
     unsigned long long wide = 1;
     for (int i = 0; i < 4; i++) nodes[i].next = &nodes[(i + 1) & 3];
     volatile int late;
     for (int round = 0; round < 700; round++) {
         total += visit(&nodes[round & 3], 3);
         wide = fold(wide, total, (struct pair){total >> 3, total >> 9, round}, total * 77777);
+        spill(2, 2 + (total & 3), (void *)cells);
         if (round == 400 || round == 650) late = round;
     }
 }

@@ -52,6 +52,7 @@ __attribute__((noinline)) void climb(left *object)
     object->deep = object->own >> 7;
 }
 
+both *sometimes;
 common commons[2];
 mixer mixers[2] = {{{0}, {0}, {1}, outside, &commons[0]}, {{0}, {0}, {77}, outside, &commons[1]}};
 
@@ -62,5 +63,6 @@ extern "C" void run()
     for (int round = 0; round < ROUNDS; round++) {
         mixers[round & 1].mix();
         climb(round & 2 ? &plain : &joined);
+        sometimes = round & 4 ? &joined : nullptr;
     }
 }
