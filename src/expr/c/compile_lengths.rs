@@ -4,11 +4,28 @@ use super::arithmetic::target_of;
 use super::compiled::CompiledNode;
 use super::compiled_place::CompiledPlace;
 use super::context::Context;
-use super::scalar::Representation;
+use super::scalar::{Operator, Representation};
 use super::syntax::Node;
 use crate::program::dwarf::{Count, TypeForm, Variable};
 use crate::program::{Found, NameMeaning};
 use std::cell::RefCell;
+
+/// A length that is not set yet can be anything. The size then stops at the largest word, as that of a type does.
+fn size_of_array(element: CompiledNode, length: CompiledNode) -> CompiledNode {
+    const LONG: Representation = Representation::Integer {
+        bits: 64,
+        is_signed: false,
+    };
+    let on_long = |symbol| Operator::new(symbol, [LONG; 2]);
+    let (size, largest) = (
+        element.binary(on_long("*"), length, LONG),
+        CompiledNode::of_address(u32::MAX),
+    );
+    let is_too_large = size
+        .clone()
+        .binary(on_long(">"), largest.clone(), Representation::ADDRESS);
+    is_too_large.choice(largest, size)
+}
 
 impl Context<'_> {
     /// The size of what `node`, an array or a pointer, leads to.
@@ -19,17 +36,15 @@ impl Context<'_> {
             return Some(CompiledNode::of_address(element.size().max(1)));
         }
         let (local, variable) = self.local_within(node)?;
-        let (mut lengths, mut step) = (
-            self.try_lengths(local, variable)?,
-            CompiledNode::of_address(1),
-        );
+        let (lengths, mut depth) = (self.try_lengths(local, variable)?, 0);
         while let TypeForm::Array { of, .. } = element.form() {
-            (element, step) = (of, step.on_addresses("*", lengths.pop()?));
+            (element, depth) = (of, depth + 1);
         }
+        let own = lengths.into_iter().rev().take(depth);
         // The last lengths could be those of an array that an element points to.
         target_of(element)
             .is_none()
-            .then(|| step.on_addresses("*", CompiledNode::of_address(element.size())))
+            .then(|| own.fold(CompiledNode::of_address(element.size()), size_of_array))
     }
 
     /// The local of which `node` is an element.
