@@ -70,7 +70,6 @@ impl<'a> Context<'a> {
         Some(match node {
             Node::Literal(_) => self.try_constant(&value)?,
             Node::SizeOf(_) => self.try_constant(&self.timeless().node(node).ok()?)?,
-
             Node::Member(..) | Node::Binary("[", _)
                 if let Some((lane @ Register::Lane(_), _)) = value.register() =>
             {
@@ -112,10 +111,7 @@ impl<'a> Context<'a> {
             .convert(&Value::of(pointer, SOMEWHERE.into()), to)
             .ok()?;
         let distance = (context.raw(&moved).ok()? as u32).wrapping_sub(SOMEWHERE);
-        let moved = number
-            .clone()
-            .on_addresses("+", CompiledNode::of_address(distance));
-        Some(number.choice(moved, CompiledNode::of_address(0)))
+        Some(number.moved_unless_null(distance))
     }
 
     fn try_binary(&self, symbol: &'static str, operands: &[Node; 2]) -> Option<CompiledNode> {

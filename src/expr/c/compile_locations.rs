@@ -4,7 +4,7 @@ use super::ValueError;
 use super::compiled::CompiledNode;
 use super::compiled_place::CompiledPlace;
 use super::context::Context;
-use super::locate::register_numbered;
+use super::locate::{MOST_OPERATIONS, register_numbered};
 use super::scalar::{Operator, Representation};
 use crate::address::Addr;
 use crate::isa::AddressRegister;
@@ -12,7 +12,7 @@ use crate::program::FileId;
 use crate::program::dwarf::DwarfExpression;
 use gimli::{Operation, Reader, UnitOffset};
 
-/// Each copy of a part of a formula can double its size.
+/// Each copy of a part of a formula can double its size. A shift makes one of its count.
 const MOST_COPIES: u32 = 8;
 
 /// Applies an operation of DWARF that needs only the words on its `stack`. It is `None` for any other.
@@ -94,7 +94,17 @@ impl<'a> Context<'a> {
                 .take()
                 .or_else(|| stack.pop().map(CompiledPlace::Memory))
         };
-        for operation in location.operations() {
+        for (count, operation) in (1..).zip(location.operations()) {
+            let is_constant = stack
+                .last()
+                .is_some_and(|top| top.constant_bits().is_some());
+            copies += u32::from(
+                matches!(operation, Pick { .. })
+                    || (matches!(operation, Shl | Shr | Shra) && !is_constant),
+            );
+            if copies > MOST_COPIES || count > MOST_OPERATIONS {
+                return None;
+            }
             match operation {
                 UnsignedConstant { value } => stack.push(word(value)),
                 SignedConstant { value } => stack.push(word(value as u64)),
@@ -140,10 +150,7 @@ impl<'a> Context<'a> {
                     let address = stack.pop()?;
                     stack.push(address.load(size.into(), 0, Representation::ADDRESS))
                 }
-                Pick { index } if copies < MOST_COPIES => {
-                    copies += 1;
-                    stack.push(stack.iter().nth_back(index.into())?.clone())
-                }
+                Pick { index } => stack.push(stack.iter().nth_back(index.into())?.clone()),
                 Swap => stack.last_chunk_mut::<2>()?.reverse(),
                 Drop => _ = stack.pop()?,
                 Register { register: number } if register_numbered(number, false).is_some() => {

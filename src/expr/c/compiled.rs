@@ -122,6 +122,8 @@ enum Bits {
     Joined(Vec<Shifted>, u32),
     /// A word plus a constant, which is what most addresses are.
     Offset(Box<CompiledNode>, u32),
+    /// A pointer plus a constant, unless it is null.
+    Moved(Box<CompiledNode>, u32),
     /// An address so far from the top of the frame, and whether the call may have left what lies there unset.
     InFrame(u32, bool),
     /// A register when the function with this code was called.
@@ -209,6 +211,7 @@ impl CompiledNode {
             }
             | Bits::Offset(operand, _)
             | Bits::Unary(_, operand)
+            | Bits::Moved(operand, _)
             | Bits::Within(_, operand) => operand.may_change(written),
             Bits::Binary(_, operands) | Bits::Logical(_, operands) => any(&operands[..]),
             Bits::Choice(operands) => any(&operands[..]),
@@ -290,6 +293,10 @@ impl CompiledNode {
             }
             _ => self.binary(Operator::new(symbol, [held_as; 2]), other, held_as),
         }
+    }
+
+    pub fn moved_unless_null(self, distance: u32) -> Self {
+        Self::folded(Bits::Moved(self.into(), distance), Representation::ADDRESS)
     }
 
     /// Its truth value is 0 or 1, which any integer holds alike.
@@ -387,6 +394,10 @@ impl CompiledNode {
                 Ok(all >> low)
             }
             Bits::Offset(..) => self.word(inputs).map(u64::from),
+            Bits::Moved(pointer, distance) => Ok(match pointer.word(inputs)? {
+                0 => 0,
+                address => address.wrapping_add(*distance).into(),
+            }),
             Bits::InFrame(offset, _) => {
                 known(inputs.frame_top().map(|top| (top + *offset).0.into()))
             }

@@ -16,7 +16,7 @@ const UNREAD: ValueError = ValueError::Unavailable(Absence::Unread);
 const NOT_SET: ValueError = ValueError::Unavailable(Absence::NotSet);
 /// The most events, other cores' included, that a function may take to get through its prologue.
 const LONGEST_PROLOGUE: u64 = 1 << 16;
-const MOST_OPERATIONS: u32 = 1000;
+pub(super) const MOST_OPERATIONS: u32 = 1000;
 /// The most bytes of a local that is checked for unset bytes, or that is put together from pieces.
 const LARGEST_LOCAL: u32 = 1 << 20;
 
