@@ -237,7 +237,7 @@ fn a_long_search_finds_the_variables_of_a_condition() {
             "in:run if late == 650",
             "in:fold if (wide >> 30) % 13 == 5",
             "in:spill if grid[1][1] % 13 == 5",
-            "in:spill if (unsigned)&grid[3][0] % 3 == 1",
+            "in:spill if (unsigned)&grid[3][0] % 5 < 2",
             "in:fold if pair.whole % 13 == 5 || pair.high == 7",
             "in:fold if copy.high % 13 == 5 || copy.low == step + 1",
             "in:fold if worked % 13 == 5 + small",
