@@ -28,16 +28,21 @@ fn registers_after(scanned: &Scanned) -> Option<[u32; 16]> {
 }
 
 impl Call {
-    pub fn register(&mut self, timeline: &Timeline, register: AddressRegister) -> Option<u32> {
+    pub fn register(
+        &mut self,
+        timeline: &Timeline,
+        core: CoreId,
+        register: AddressRegister,
+    ) -> Option<u32> {
         if self.registers.is_none() {
-            self.look_back(timeline)?;
+            self.look_back(timeline, core)?;
         }
         Some(self.registers?[usize::from(register.number())])
     }
 
-    /// Reads the registers of a call that was made in an earlier chunk.
+    /// Reads the registers of a call that was made in an earlier chunk, or of a handler. Only the state has a handler's.
     #[cold]
-    fn look_back(&mut self, timeline: &Timeline) -> Option<()> {
+    fn look_back(&mut self, timeline: &Timeline, core: CoreId) -> Option<()> {
         let summary = timeline.summaries_in(self.event.around(0)).next()?;
         let selector = Selector {
             with_registers: true,
@@ -50,7 +55,14 @@ impl Call {
             self.registers = registers_after(scanned);
             ControlFlow::Break(())
         };
-        timeline.scan(summary, selector, look).ok()
+        timeline.scan(summary, selector, look).ok()?;
+        if self.registers.is_none() {
+            let state = timeline.state_after(self.event).ok()?;
+            self.registers = Some(std::array::from_fn(|number| {
+                state.core(core).a(number as u8)
+            }));
+        }
+        Some(())
     }
 }
 

@@ -81,11 +81,11 @@ impl Inputs for ScanInputs<'_> {
     }
 
     fn at_call(&mut self, function: Region, register: AddressRegister) -> Result<u32, Unanswered> {
-        let timeline = self.timeline;
+        let (timeline, core) = (self.timeline, self.step.core);
         match self.call() {
-            Some(call) if call.to == function.base => {
-                call.register(timeline, register).ok_or(Unanswered::TooHard)
-            }
+            Some(call) if call.to == function.base => call
+                .register(timeline, core, register)
+                .ok_or(Unanswered::TooHard),
             Some(call) if !function.contains(call.to) => Err(Unanswered::NoValue),
             _ => Err(Unanswered::TooHard),
         }
