@@ -34,7 +34,7 @@ impl Following {
 }
 
 pub(super) struct FollowedState {
-    pub following: Following,
+    following: Following,
     state: State,
     /// The event after the last that has been applied.
     next: EventIndex,

@@ -544,11 +544,3 @@ impl Effects {
         &self.data
     }
 }
-
-impl FromIterator<FlatEffect> for Effects {
-    fn from_iter<I: IntoIterator<Item = FlatEffect>>(list: I) -> Self {
-        let mut effects = Self::default();
-        list.into_iter().for_each(|effect| effects.push(effect));
-        effects
-    }
-}
