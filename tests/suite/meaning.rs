@@ -1,7 +1,7 @@
 //! What an operation declares that it read must account for what it writes.
 use crate::common::*;
 use proptest::prelude::*;
-use q7dbg::isa::meaning::{Action, Meaning, OperandValues, Produced, ReadFrom};
+use q7dbg::isa::meaning::{Action, Meaning, OperandValues, Produced, ReadFrom, Taint};
 use q7dbg::isa::{AddressRegister, Instruction, TABLE};
 
 fn result(meaning: &Meaning, registers: &[u32; 16], special: u32) -> Option<(OperandValues, u32)> {
@@ -56,5 +56,17 @@ proptest! {
             }
         }
         prop_assert_eq!(result(&meaning, &changed, sar).unwrap().1, expected);
+    }
+
+    #[test]
+    fn which_single_bits_reach_a_result_does_not_depend_on_their_values(
+        instruction in computing_operation(),
+        registers: [[u32; 16]; 2],
+        wanted: u32,
+        sar in 0..33u32,
+    ) {
+        let meaning = instruction.operation().meaning();
+        let [one, other] = registers.map(|own| meaning.inputs(Produced::Register, result(&meaning, &own, sar).unwrap().0, wanted));
+        prop_assert!(one == other || !matches!(meaning.action, Action::Compute(_, Taint::Bits)));
     }
 }

@@ -32,6 +32,12 @@ pub fn sources(
     place: Place,
     wanted: u32,
 ) -> Option<Vec<Source>> {
+    if !matches!(
+        meaning.action,
+        Action::Vector(_) | Action::Transfer(_) | Action::Gather(_)
+    ) {
+        return None;
+    }
     let ([base, second], space) = (meaning.scalars(|name| core.a(name)), core.wide.space());
     let word = match place {
         Place::Register(_, Register::Lane(lane)) => Some(lane),

@@ -13,6 +13,7 @@ mod chain;
 mod copy;
 mod graph;
 mod lanes;
+mod sites;
 mod step;
 mod sweep;
 mod text;

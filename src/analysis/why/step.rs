@@ -3,17 +3,19 @@
 use super::chain::{Link, LinkKind, OtherInput};
 use super::graph::Substance;
 use super::lanes::{self, Source};
-use super::sweep::{Fold, Known, StepKey, Sweep, Visit};
-use super::wanted::{Want, all_bits};
+use super::sites::{Fold, Known, StepKey};
+use super::sweep::{Sweep, Visit};
+use super::wanted::{Want, Wants, all_bits};
 use super::{Question, text};
 use crate::address::Rows;
-use crate::isa::flix::{Immediate, Slot};
+use crate::isa::flix::Immediate;
 use crate::isa::meaning::{self, Action, Meaning, OperandValues, Produced, ReadFrom, Taint};
 use crate::isa::mpu::{Attributes, EntryId};
 use crate::isa::{Decoded, External, LaneType, Special};
 use crate::model::event::{Effect, Event, SlotId, Step};
 use crate::model::{EventIndex, Place, Register, Span};
-use crate::timeline::CallPath;
+use crate::timeline::{CallPath, Rewind};
+use smallvec::{SmallVec, smallvec};
 
 /// An instruction that is reached by more ways than this, as in a recursion, or that stores for more readers, shares
 /// one link for the rest.
@@ -24,7 +26,7 @@ struct Hit {
     slot: Option<SlotId>,
     output: Produced,
     place: Option<Place>,
-    wants: Vec<Want>,
+    wants: Wants,
 }
 
 /// One execution of an operation.
@@ -32,7 +34,7 @@ struct Execution<'a> {
     index: EventIndex,
     step: &'a Step,
     slot: Option<SlotId>,
-    meaning: Option<Meaning>,
+    meaning: Option<&'a Meaning>,
     values: OperandValues,
 }
 
@@ -135,14 +137,14 @@ impl Execution<'_> {
 impl Sweep<'_> {
     pub(crate) fn explain_step(&mut self, index: EventIndex, step: &Step, visit: &mut Visit) {
         // All slots read before any writes, so every hit is taken out before any input goes in.
-        for hit in self.hits(index, step) {
-            self.explain_hit(index, step, &hit, visit);
+        for hit in &self.hits(index, step) {
+            self.explain_hit(index, step, hit, visit);
         }
     }
 
-    fn hits(&mut self, index: EventIndex, step: &Step) -> Vec<Hit> {
-        let mut hits = Vec::new();
-        let mut note = |slot, output, place, wants: Vec<Want>| {
+    fn hits(&mut self, index: EventIndex, step: &Step) -> SmallVec<[Hit; 2]> {
+        let mut hits = SmallVec::new();
+        let mut note = |slot, output, place, wants: Wants| {
             if !wants.is_empty() {
                 hits.push(Hit {
                     slot,
@@ -210,46 +212,17 @@ impl Sweep<'_> {
             slot: hit.slot,
             output: hit.output,
         };
-        let mut known = self.steps.0.remove(&site).unwrap_or_else(|| {
-            let operation = hit.slot.and_then(|slot| {
-                step.code()
-                    .decoded()
-                    .operations()
-                    .into_iter()
-                    .nth(slot.0.into())?
-            });
-            let slot = match step.code().decoded() {
-                Decoded::Bundle(bundle) => {
-                    hit.slot.and_then(|slot| bundle.slots().nth(slot.index()))
-                }
-                _ => None,
-            };
-            Known {
-                meaning: operation.map(|operation| operation.meaning()),
-                unconfirmed: slot
-                    .filter(Slot::is_unconfirmed)
-                    .and(operation)
-                    .map(|own| own.mnemonic),
-                folds: Vec::new(),
-            }
-        });
-        let meaning = known.meaning;
-        let fold = self.fold_for(
-            &mut known.folds,
-            visit.rewind().path_to(index),
-            index,
-            step,
-            hit,
-        );
+        let known = visit.steps.0.entry(site);
+        let known = known.or_insert_with(|| Known::of(step.code(), hit.slot));
+        let rewind = visit.rewind.get_or_insert_with(|| Rewind::of(visit.chunk));
+        let meaning = known.meaning.as_ref();
+        let fold = self.fold_for(&mut known.folds, rewind.path_to(index), index, step, hit);
         hit.wants
             .iter()
             .for_each(|want| self.graph.connect(want.edge, fold.link));
 
         self.graph.link_mut(fold.link).unconfirmed = known.unconfirmed;
-        let (core, wanted) = (
-            visit.rewind().before(index, step.core),
-            all_bits(&hit.wants),
-        );
+        let (core, wanted) = (rewind.before(index, step.core), all_bits(&hit.wants));
         let values = meaning
             .map(|meaning| meaning.values(|name| core.a(name), |special| core.special(special)));
         let execution = Execution {
@@ -261,7 +234,7 @@ impl Sweep<'_> {
         };
         let of_lanes = meaning
             .zip(hit.place)
-            .and_then(|(meaning, place)| lanes::sources(&meaning, core, place, wanted));
+            .and_then(|(meaning, place)| lanes::sources(meaning, core, place, wanted));
         let inputs = match (meaning, of_lanes) {
             (Some(meaning), Some(sources)) => {
                 let is_constant = sources.is_empty();
@@ -276,8 +249,12 @@ impl Sweep<'_> {
                 all.map(|(source, bits)| meaning::Dependency { source, bits })
                     .collect()
             }
-            (Some(meaning), None) => meaning.inputs(hit.output, execution.values, wanted),
-            (None, _) => vec![meaning::Dependency {
+            (Some(meaning), None) => {
+                known
+                    .last_inputs
+                    .of(meaning, hit.output, execution.values, wanted)
+            }
+            (None, _) => smallvec![meaning::Dependency {
                 source: ReadFrom::Special(Special::Lcount),
                 bits: u32::MAX,
             }],
@@ -289,7 +266,6 @@ impl Sweep<'_> {
             );
             self.follow_input(fold, &execution, input, register, bytes);
         }
-        self.steps.0.insert(site, known);
     }
 
     fn fold_for<'f>(
@@ -349,10 +325,11 @@ impl Sweep<'_> {
     /// The bytes behind an input, and the bits of them that count.
     fn bytes_of(&self, execution: &Execution, input: meaning::Dependency) -> Option<(Span, u128)> {
         let step = execution.step;
-        let code = self
-            .timeline
-            .locate(step.core, step.pc)
-            .span(step.code().length());
+        let code = || {
+            self.timeline
+                .locate(step.core, step.pc)
+                .span(step.code().length())
+        };
         match input.source {
             ReadFrom::Memory => {
                 let all = execution
@@ -360,8 +337,8 @@ impl Sweep<'_> {
                     .find_map(|effect| step.bytes_of(effect))?;
                 Some((all, input.bits.into()))
             }
-            ReadFrom::Immediate => Some((code, execution.immediate_bits(input.bits))),
-            ReadFrom::Instruction => Some((code, if input.bits == 0 { 0 } else { u128::MAX })),
+            ReadFrom::Immediate => Some((code(), execution.immediate_bits(input.bits))),
+            ReadFrom::Instruction => Some((code(), if input.bits == 0 { 0 } else { u128::MAX })),
             _ => None,
         }
     }

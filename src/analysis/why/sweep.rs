@@ -2,16 +2,13 @@
 
 use super::chain::{Link, LinkId, LinkKind, OtherInput};
 use super::graph::{EdgeId, Graph, Substance};
+use super::sites::Steps;
 use super::wanted::{Want, Wanted};
 use super::{Chain, Question, text};
-use crate::address::{Addr, CoreId};
-use crate::isa::meaning::{Meaning, Produced, ReadFrom};
-use crate::isa::{Code, LaneType};
-use crate::model::event::{Event, SlotId};
+use crate::model::event::Event;
 use crate::model::{EventIndex, EventRange, Place, Register, Summary};
-use crate::timeline::{CallPath, OpenChunk, Rewind, Timeline, ahead};
+use crate::timeline::{OpenChunk, Rewind, Timeline, ahead};
 use crate::trace::Result;
-use foldhash::HashMap;
 use std::ops::ControlFlow;
 
 const MOST_LINKS: usize = 2000;
@@ -33,16 +30,11 @@ pub struct Sweep<'a> {
     pub steps: Steps,
 }
 
-/// A chunk, with its registers once they are needed.
+/// A chunk, with its registers once they are needed, and what is known of the instructions so far.
 pub struct Visit<'a> {
-    chunk: &'a OpenChunk,
-    rewind: Option<Rewind>,
-}
-
-impl Visit<'_> {
-    pub(crate) fn rewind(&mut self) -> &mut Rewind {
-        self.rewind.get_or_insert_with(|| Rewind::of(self.chunk))
-    }
+    pub(super) chunk: &'a OpenChunk,
+    pub(super) rewind: Option<Rewind>,
+    pub(super) steps: Steps,
 }
 
 impl<'a> Sweep<'a> {
@@ -189,7 +181,12 @@ impl<'a> Sweep<'a> {
         rewind: Option<Rewind>,
         events: EventRange,
     ) -> Result<Progress> {
-        let mut visit = Visit { chunk, rewind };
+        let steps = std::mem::take(&mut self.steps);
+        let mut visit = Visit {
+            chunk,
+            rewind,
+            steps,
+        };
         for (index, event) in chunk.within(events).rev() {
             match event {
                 Event::Step(step) if !self.wanted.may_be_written_by(index, step) => continue,
@@ -201,6 +198,7 @@ impl<'a> Sweep<'a> {
                 return Ok(ControlFlow::Break(index));
             }
         }
+        self.steps = visit.steps;
         Ok(ControlFlow::Continue(chunk.first))
     }
 
@@ -279,38 +277,6 @@ impl<'a> Sweep<'a> {
             .collect())
     }
 }
-
-/// One result of one instruction.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct StepKey {
-    pub core: CoreId,
-    pub pc: Addr,
-    pub code: Code,
-    /// The slot that gave the result, or `None` if the hardware loop did.
-    pub slot: Option<SlotId>,
-    pub output: Produced,
-}
-
-/// The executions of a site that share a link.
-pub struct Fold {
-    pub path: CallPath,
-    pub link: LinkId,
-    /// The type as which a later link reads its result, if that is a wide register.
-    pub read_as: Option<LaneType>,
-    pub(crate) edges: Vec<(ReadFrom, EdgeId)>,
-    /// The earliest of these executions that the sweep has met so far.
-    pub event: EventIndex,
-}
-
-pub struct Known {
-    pub meaning: Option<Meaning>,
-    /// The operation's name, if it runs only with `--unconfirmed`.
-    pub unconfirmed: Option<&'static str>,
-    pub folds: Vec<Fold>,
-}
-
-#[derive(Default)]
-pub struct Steps(pub(super) HashMap<StepKey, Known>);
 
 /// The length in bytes of the longest range that can be asked about.
 pub(crate) const MOST_BYTES: u32 = 1 << 20;

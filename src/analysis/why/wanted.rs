@@ -5,6 +5,7 @@ use crate::address::{Addr, CoreId, MAX_CORES};
 use crate::model::Physical;
 use crate::model::event::Step;
 use crate::model::{Bank, EventIndex, Footprint, Location, PAGE_BITS, Register, Span, Summary};
+use smallvec::{SmallVec, smallvec};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -15,11 +16,14 @@ pub struct Want {
     pub bits: u32,
 }
 
+/// Nearly every place has one or two, and a long chain takes and adds them at every step.
+pub type Wants = SmallVec<[Want; 2]>;
+
 pub(crate) fn all_bits(wants: &[Want]) -> u32 {
     wants.iter().fold(0, |bits, want| bits | want.bits)
 }
 
-fn add(wants: &mut Vec<Want>, new: Want) {
+fn add(wants: &mut Wants, new: Want) {
     match wants.iter_mut().find(|known| known.edge == new.edge) {
         Some(known) => known.bits |= new.bits,
         None => wants.push(new),
@@ -44,12 +48,12 @@ pub struct WantedRun {
 
 #[derive(Default)]
 pub struct Wanted {
-    registers: [Vec<(Register, Vec<Want>)>; MAX_CORES],
+    registers: [Vec<(Register, Wants)>; MAX_CORES],
     /// For each core, one bit for each of the address registers among those.
     address_registers: [u64; MAX_CORES],
     /// The wants for each byte, by its [`Location::key`].
-    bytes: BTreeMap<u64, (Bank, Vec<Want>)>,
-    pub events: BTreeMap<EventIndex, Vec<Want>>,
+    bytes: BTreeMap<u64, (Bank, Wants)>,
+    pub events: BTreeMap<EventIndex, Wants>,
 }
 
 impl Wanted {
@@ -75,7 +79,7 @@ impl Wanted {
         let registers = &mut self.registers[core.index()];
         match registers.iter_mut().find(|(known, _)| *known == register) {
             Some((_, wants)) => add(wants, want),
-            None => registers.push((register, vec![want])),
+            None => registers.push((register, smallvec![want])),
         }
     }
 
@@ -87,7 +91,7 @@ impl Wanted {
         edge: EdgeId,
     ) {
         for (key, bits) in (start.key()..).zip(bits).filter(|&(_, bits)| bits != 0) {
-            let (_, wants) = self.bytes.entry(key).or_insert((start.bank, Vec::new()));
+            let (_, wants) = self.bytes.entry(key).or_insert((start.bank, Wants::new()));
             add(
                 wants,
                 Want {
@@ -99,15 +103,10 @@ impl Wanted {
     }
 
     /// Takes the wants for those `bits` of a register, which an event has written.
-    pub(crate) fn take_register(
-        &mut self,
-        core: CoreId,
-        register: Register,
-        bits: u32,
-    ) -> Vec<Want> {
+    pub(crate) fn take_register(&mut self, core: CoreId, register: Register, bits: u32) -> Wants {
         let registers = &mut self.registers[core.index()];
         let Some(position) = registers.iter().position(|(known, _)| *known == register) else {
-            return Vec::new();
+            return Wants::new();
         };
         let (_, mut wants) = registers.remove(position);
         self.address_registers[core.index()] &= !bit_of(register);
@@ -129,8 +128,8 @@ impl Wanted {
     }
 
     /// Takes the wants for the at most four bytes of a store, as bits of the stored word.
-    pub(crate) fn take_word(&mut self, span: Span) -> Vec<Want> {
-        let mut found = Vec::new();
+    pub(crate) fn take_word(&mut self, span: Span) -> Wants {
+        let mut found = Wants::new();
         for (key, (_, wants)) in self.bytes.extract_if(span.keys(), |_, _| true) {
             let shift = 8 * (key - span.start().key());
             wants.into_iter().for_each(|want| {
@@ -168,7 +167,7 @@ impl Wanted {
         found
     }
 
-    pub(crate) fn take_registers(&mut self) -> Vec<(CoreId, Register, Vec<Want>)> {
+    pub(crate) fn take_registers(&mut self) -> Vec<(CoreId, Register, Wants)> {
         let of_core = |core: CoreId| {
             let taken = std::mem::take(&mut self.registers[core.index()]);
             taken

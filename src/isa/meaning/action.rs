@@ -20,7 +20,7 @@ pub type Test = fn([u32; 4], u32) -> bool;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Taint {
     /// Each bit of the result copies or combines single bits, so the formula itself can be asked
-    /// which.
+    /// which. The answer may depend on the special register, but not on the other registers' values.
     Bits,
     /// A bitwise and: a bit of one operand counts unless the other's is 0.
     And,

@@ -57,6 +57,9 @@ pub struct Dependency {
     pub bits: u32,
 }
 
+/// All the inputs of an operation.
+pub type Dependencies = smallvec::SmallVec<[Dependency; 4]>;
+
 /// The bits of each operand, and of the special register, that reach some bits of a result.
 #[derive(Default)]
 struct Reached {
@@ -102,9 +105,9 @@ impl Meaning {
 
     /// Everything that the operation read, given these `values`, and how each input reached the
     /// `wanted` bits of `output`. For lanes, ask [`super::VectorOp::sources`] or the [`super::Transfer`].
-    pub fn inputs(&self, output: Produced, values: OperandValues, wanted: u32) -> Vec<Dependency> {
+    pub fn inputs(&self, output: Produced, values: OperandValues, wanted: u32) -> Dependencies {
         let reached = self.reached(output, values, wanted);
-        let mut inputs = Vec::from_iter(reached.other);
+        let mut inputs = Dependencies::from_iter(reached.other);
         if self.has_half {
             inputs.push(Dependency {
                 source: ReadFrom::Immediate,

@@ -11,7 +11,7 @@ mod vector;
 
 pub use action::{Action, OperandValues, Taint, TrapKind};
 pub(crate) use definitions::{Constant, Defined, Definition, PerDefinition};
-pub use inputs::{Dependency, Produced, ReadFrom};
+pub use inputs::{Dependencies, Dependency, Produced, ReadFrom};
 pub use vector::{Gather, LaneSource, Movement, Results, Transfer, Vector, VectorOp, WideSpace};
 
 use super::{AddressRegister, Anchor, Operation, Role, Special, WideRegister};
