@@ -4,7 +4,9 @@
 //! what is watched depends on all that came before, so it is not known to the threads that read ahead. They go by what was
 //! watched lately. If that turns out to be too little, the rest of the chunk is read in full.
 
-use super::pass::Watch;
+use super::pass::{Callees, Watch};
+use crate::address::Addr;
+use crate::isa::AddressRegister;
 use crate::model::event::Event;
 use crate::model::{EventIndex, Repeats, Scanned, Summary};
 use crate::timeline::Timeline;
@@ -54,6 +56,7 @@ impl Excerpt {
         earlier: &mut Option<Descriptions>,
         chunk: &Summary,
         watch: Watch,
+        callees: &Callees,
     ) -> Result<Option<Self>, TraceError> {
         if watch.covers(&Watch::ALL)
             || chunk.sole_core().is_none()
@@ -68,15 +71,13 @@ impl Excerpt {
                         registers,
                         ..
                     }: &Scanned| {
+            let before = registers.map_or(&[0; _], |[before, _]| before);
+            let stack_pointer = Addr(before[usize::from(AddressRegister::STACK_POINTER.number())]);
             if event
                 .step()
-                .is_none_or(|step| watch.wants_any(step.flat_effects()))
+                .is_none_or(|step| watch.wants_step(step, stack_pointer, callees))
             {
-                events.push((
-                    index,
-                    event.clone(),
-                    registers.map_or([0; _], |[before, _]| *before),
-                ));
+                events.push((index, event.clone(), *before));
             }
             ControlFlow::Continue(Repeats::Wanted)
         };

@@ -1,7 +1,7 @@
 //! Runs the analyses as far as a question needs, and keeps their findings.
 
 use super::excerpt::{Excerpt, Forecast};
-use super::pass::{Analysis, Setting, Watch};
+use super::pass::{Analysis, Callees, Setting, Watch};
 use super::{Trials, outputs, races, uninitialised};
 use crate::address::{CoreId, MAX_CORES};
 use crate::model::event::{EffectKinds, Event, Finding, FindingCode, FlatEffect, Phase, Step};
@@ -11,7 +11,7 @@ use crate::model::{
 
 use crate::timeline::{Timeline, ahead};
 use crate::trace::{Ending, TraceError};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// Decoding ahead stops once so many chunks in a row were not needed.
 const MOST_IN_VAIN: usize = 4;
@@ -53,6 +53,7 @@ pub(crate) struct Analyses {
     possible: EffectKinds,
     /// The watch of each core, as far as it is still known.
     watches: [Option<Watch>; MAX_CORES],
+    callees: Arc<Callees>,
     forecast: Forecast,
     done: EventIndex,
     /// How many of the analyses have concluded.
@@ -62,11 +63,9 @@ pub(crate) struct Analyses {
 
 impl Analyses {
     pub fn start(setting: &Setting) -> Self {
-        let running = ANALYSES
-            .iter()
-            .filter_map(|(_, start)| start(setting))
-            .collect();
+        let running = Vec::from_iter(ANALYSES.iter().filter_map(|(_, start)| start(setting)));
         let mut analyses = Self {
+            callees: Arc::new(running.iter().flat_map(|own| own.callees()).collect()),
             running,
             ..Self::default()
         };
@@ -162,6 +161,7 @@ impl Analyses {
     /// Reads on through the chunks before `end`.
     fn read(&mut self, timeline: &Timeline, end: EventIndex) -> Result<(), TraceError> {
         let rest = |done: EventIndex| timeline.summaries_in(done.until(end.max(done)));
+        let callees = &self.callees.clone();
         while let Some(chunk) = rest(self.done).next() {
             if self.running.is_empty() || !self.must_see(chunk, &timeline.footprint(chunk)?) {
                 self.done = chunk.events.end;
@@ -174,10 +174,11 @@ impl Analyses {
                 let mut earlier = None;
                 move |chunk| {
                     let watch = expected().clone();
-                    let reading = match Excerpt::read(timeline, &mut earlier, chunk, watch)? {
-                        Some(excerpt) => Reading::Excerpt(excerpt),
-                        None => Reading::Whole(timeline.decode(chunk)?),
-                    };
+                    let reading =
+                        match Excerpt::read(timeline, &mut earlier, chunk, watch, callees)? {
+                            Some(excerpt) => Reading::Excerpt(excerpt),
+                            None => Reading::Whole(timeline.decode(chunk)?),
+                        };
                     Ok::<_, TraceError>((chunk, timeline.footprint(chunk)?, reading))
                 }
             };

@@ -17,6 +17,9 @@ pub(crate) struct Setting<'a> {
     pub can_fork: bool,
 }
 
+/// The addresses at which some functions start.
+pub(crate) type Callees = foldhash::HashSet<Addr>;
+
 /// The instructions that an analysis must see. It is data, so that testing one costs next to nothing.
 #[derive(Clone, Default)]
 pub(crate) struct Watch {
@@ -24,6 +27,9 @@ pub(crate) struct Watch {
     pub kinds: EffectKinds,
     /// Those that load or store a scalar at one of these addresses.
     pub addresses: Range<Addr>,
+    /// The calls of its [`Analysis::callees`], and the returns whose stack pointer lies above one of those addresses. Only
+    /// [`Watch::wants_step`] tells them from other calls and returns.
+    pub frames: bool,
     /// Those that access a window. The engine always shows those in full, so only
     /// [`Watch::wants_any`] needs to test for them.
     pub shared: bool,
@@ -35,6 +41,7 @@ impl Watch {
     pub const ALL: Self = Self {
         kinds: EffectKinds(u32::MAX),
         addresses: Addr(0)..Addr(0),
+        frames: true,
         shared: true,
         registers: true,
     };
@@ -46,6 +53,7 @@ impl Watch {
         };
         Self {
             kinds: EffectKinds(self.kinds.0 | other.kinds.0),
+            frames: self.frames | other.frames,
             shared: self.shared | other.shared,
             registers: self.registers | other.registers,
             addresses,
@@ -60,6 +68,7 @@ impl Watch {
         self.kinds.has(EffectKind::Nothing)
             || (other.kinds.is_within(self.kinds)
                 && has_addresses
+                && self.frames >= other.frames
                 && self.shared >= other.shared
                 && self.registers >= other.registers)
     }
@@ -74,7 +83,7 @@ impl Watch {
             ..Selector::of(if self.shared {
                 self.possible_kinds()
             } else {
-                self.kinds
+                self.kinds_with_frames()
             })
         };
         if self.addresses.is_empty() {
@@ -85,9 +94,18 @@ impl Watch {
     }
 
     #[inline(always)]
+    fn kinds_with_frames(&self) -> EffectKinds {
+        use EffectKind::{Call, EnterHandler, Return, WindowReturn};
+        let calls = const { EffectKinds::of(&[Call, EnterHandler]) }.0;
+        let returns = const { EffectKinds::of(&[Return, WindowReturn]) }.0;
+        let both = calls | (returns * u32::from(!self.addresses.is_empty()));
+        EffectKinds(self.kinds.0 | (both * u32::from(self.frames)))
+    }
+
+    #[inline(always)]
     pub fn wants(&self, FlatEffect { shape, second, .. }: FlatEffect) -> bool {
         let is_access = shape.is(EffectKind::Load) | shape.is(EffectKind::Store);
-        self.kinds.intersects(shape.kinds())
+        self.kinds_with_frames().intersects(shape.kinds())
             || (is_access
                 && Addr(second) - self.addresses.start < self.addresses.end - self.addresses.start)
     }
@@ -95,7 +113,9 @@ impl Watch {
     /// The kinds of effect that it may want.
     pub fn possible_kinds(&self) -> EffectKinds {
         let has_accesses = self.shared || !self.addresses.is_empty();
-        EffectKinds(self.kinds.0 | (EffectKinds::ACCESSES.0 * u32::from(has_accesses)))
+        EffectKinds(
+            self.kinds_with_frames().0 | (EffectKinds::ACCESSES.0 * u32::from(has_accesses)),
+        )
     }
 
     /// The next of `events` that is not clearly an unwanted instruction of `core`.
@@ -123,6 +143,24 @@ impl Watch {
                 self.wants(effect) || (self.shared && effect.shared_access().is_some())
             })
     }
+
+    /// The same for a whole instruction, whose target and stack pointer rule out most calls and returns.
+    #[inline(always)]
+    pub fn wants_step(&self, step: &Step, stack_pointer: Addr, callees: &Callees) -> bool {
+        let is_framing = || match step.is_call() {
+            true => callees.contains(&step.next),
+            false => {
+                step.is_return()
+                    && !self.addresses.is_empty()
+                    && stack_pointer > self.addresses.start
+            }
+        };
+        let others = Self {
+            frames: false,
+            ..self.clone()
+        };
+        others.wants_any(step.flat_effects()) || (self.frames && is_framing())
+    }
 }
 
 /// One pass over a run, which makes findings that the engine does not. It is shown the events in
@@ -136,6 +174,11 @@ pub(crate) trait Analysis: Send {
     /// Which instructions of `core` it must see, until it has seen another event.
     fn watch(&self, _: CoreId) -> Watch {
         Watch::default()
+    }
+
+    /// The functions whose calls [`Watch::frames`] stands for. They never change.
+    fn callees(&self) -> Callees {
+        Callees::default()
     }
 
     /// Looks at an instruction, and the core as it was before that. It says whether it may now watch anything else.

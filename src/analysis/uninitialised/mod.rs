@@ -8,7 +8,7 @@
 
 mod words;
 
-use super::pass::{Analysis, Setting, Watch};
+use super::pass::{Analysis, Callees, Setting, Watch};
 use crate::address::{Addr, CoreId, MAX_CORES, Region};
 use crate::isa::meaning::{Action, Meaning, OperandValues};
 use crate::isa::{AddressRegister, Code};
@@ -74,16 +74,15 @@ impl Analysis for Tracker {
     }
 
     fn watch(&self, core: CoreId) -> Watch {
-        use EffectKind::*;
         if self.is_following(core) {
             return Watch::ALL;
         }
         let calls = Watch {
-            kinds: const { EffectKinds::of(&[Call, EnterHandler]) },
+            frames: true,
             registers: true,
             ..Watch::default()
         };
-        let kinds = const { EffectKinds::of(&[Return, WindowReturn, StoreWide]) };
+        let kinds = const { EffectKinds::of(&[EffectKind::StoreWide]) };
         let banks = [Sharing::Private, Sharing::Shared].map(|sharing| Bank::of(sharing, core));
         let extents = banks
             .into_iter()
@@ -95,6 +94,10 @@ impl Analysis for Tracker {
                 ..Watch::default()
             })
             .fold(calls, Watch::union)
+    }
+
+    fn callees(&self) -> Callees {
+        self.functions.keys().copied().collect()
     }
 
     fn see_step(
