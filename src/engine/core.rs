@@ -93,7 +93,8 @@ impl Pending {
 
     #[inline(always)]
     pub fn keep(&mut self, bytes: &[u8]) -> DataOffset {
-        DataOffset::after_adding(bytes, &mut self.data)
+        self.data.extend_from_slice(bytes);
+        DataOffset::of_last(bytes, &self.data)
     }
 
     #[inline(always)]

@@ -30,10 +30,9 @@ impl SlotId {
 pub struct DataOffset(u32);
 
 impl DataOffset {
-    /// Adds a wide value to an instruction's `data`.
+    /// Where the wide value lies that has just been added to an instruction's `data`.
     #[inline(always)]
-    pub(crate) fn after_adding(bytes: &[u8], data: &mut Vec<u8>) -> Self {
-        data.extend_from_slice(bytes);
+    pub(crate) fn of_last(bytes: &[u8], data: &[u8]) -> Self {
         Self((data.len() - bytes.len()) as u32)
     }
 }
@@ -499,8 +498,8 @@ impl EffectKinds {
 pub struct Effects {
     kinds: EffectKinds,
     list: SmallVec<[FlatEffect; 4]>,
-    /// The wide values, end to end.
-    data: Vec<u8>,
+    /// The wide values, end to end. Most instructions that have any have one vector.
+    data: SmallVec<[u8; 64]>,
 }
 
 impl Effects {
@@ -513,7 +512,7 @@ impl Effects {
                 .map(|effect| effect.shape)
                 .fold(EffectKinds::default(), EffectKinds::with),
             list: SmallVec::from_slice(list),
-            data: data.to_vec(),
+            data: SmallVec::from_slice(data),
         }
     }
     #[inline(always)]
@@ -525,7 +524,8 @@ impl Effects {
     /// Keeps a wide value, for the effect that comes next.
     #[inline]
     pub(crate) fn keep(&mut self, bytes: &[u8]) -> DataOffset {
-        DataOffset::after_adding(bytes, &mut self.data)
+        self.data.extend_from_slice(bytes);
+        DataOffset::of_last(bytes, &self.data)
     }
 
     #[inline(always)]
