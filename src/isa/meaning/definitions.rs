@@ -205,7 +205,7 @@ definitions! {
     Neg => whole(|[_, y, ..], _| y.wrapping_neg()),
     Abs => whole(|[_, y, ..], _| (y as i32).unsigned_abs()),
     Movi | MoviN | MovN | MovA => bits(|[_, y, ..], _| y),
-    Const16 => bits(|[x, y, ..], _| x << 16 | y),
+    Const16 => bits(|[x, y, ..], _| x << 16 | y & 0xFFFF),
     Min => chosen(|[_, y, z, _], _| (y as i32).min(z as i32) as u32),
     Max => chosen(|[_, y, z, _], _| (y as i32).max(z as i32) as u32),
     Minu => chosen(|[_, y, z, _], _| y.min(z)),
