@@ -163,7 +163,7 @@ pub fn build(source: &Path, flags: &[OsString]) -> Result<Built, BuildError> {
     // The header's path is the same in every build, so that a session finds its text.
     let prefix = format!("-ffile-prefix-map={}=sample:", folder.display());
     let usual = words(
-        "-O2 -g -fdebug-compilation-dir=. -ffreestanding -fno-exceptions -fno-integrated-as -MD -MF",
+        "-O2 -g -fdebug-compilation-dir=. -ffreestanding -fno-exceptions -fno-rtti -fno-integrated-as -MD -MF",
     );
     let [rule, compiled] = ["sources.d", "compiled.s"].map(|name| folder.join(name));
     // A name that starts with a dash or an at sign would be taken for options.

@@ -520,6 +520,10 @@ fn cc_builds_kernels() {
     shell
         .run("q7dbg print put.so --kernel put --tile t=int32:1@0xD0000000 t")
         .expect(0, &["{42}"]);
+    shell.write("virtual.cpp", "#include \"kernel.h\"\nstruct A { virtual int get() { return 42; } } a, *volatile any = &a;\nextern \"C\" void put() { *ROW(int, 0, 0) = any->get(); }");
+    shell
+        .run("q7dbg cc virtual.cpp -o put.so && q7dbg print put.so --kernel put --tile t=int32:1@0xD0000000 t")
+        .expect(0, &["{42}"]);
     shell
         .run("q7dbg cc right.c -o tiles.h")
         .expect(2, &["tiles.h"]);
