@@ -212,6 +212,12 @@ impl Selector {
             || (self.results != 0 && shapes.into_iter().any(is_result))
     }
 
+    /// Whether [`Self::selects_effect`] can be true.
+    #[inline(always)]
+    pub(crate) fn asks_about_numbers(&self) -> bool {
+        self.value.is_some() | self.read.is_some() | self.written.is_some()
+    }
+
     /// Whether it selects an instruction that ends at `end` for the numbers in its only effect.
     #[inline(always)]
     pub(crate) fn selects_effect(&self, effect: FlatEffect, end: Addr) -> bool {

@@ -208,7 +208,8 @@ impl History<'_> {
                 && left != 0
                 && site.idle_cores >> core.index() & 1 == 1;
             let is_shown = T::TAKES_ALL || (!is_idle && (site.is_selected || counted != 0));
-            let before = (!T::TAKES_ALL && !is_idle && self.sites.selector.with_registers)
+            let may_be_shown = is_shown || (!is_idle && self.sites.selector.asks_about_numbers());
+            let before = (!T::TAKES_ALL && may_be_shown && self.sites.selector.with_registers)
                 .then(|| *self.followed.registers.visible());
             let mut give = std::convert::identity(
                 #[inline(always)]
