@@ -243,7 +243,7 @@ impl<'a, S: Sink + 'static> Machine<'a, S> {
             }
             HostTask::Request { done: done @ 1.. }
                 if matches!(
-                    self.plan.work[done as usize - 1..],
+                    self.plan.work.get(done as usize - 1..).unwrap_or_default(),
                     [HostWork::Input(_)]
                         | [
                             HostWork::Input(_),

@@ -2,21 +2,26 @@
 //!
 //! The engine does not apply its instructions with the reader's code. So this also folds the events
 //! as a reader does, and compares the result with the engine's own state at the end of each chunk.
+//!
+//! The run is cut into parts, one for each thread. A part begins at one of the trace's own checkpoints. That takes nothing
+//! on trust, since the part before it runs on through the chunk that holds the checkpoint, and must arrive at the same.
 
 use super::RunError;
 use super::plan::plan_of;
-use crate::engine::{self, Machine, Pause};
-use crate::model::event::Event;
-use crate::model::{EventIndex, EventRange, Events, Memory, Patch, Selector, State};
+use crate::engine::{self, Machine, Pause, Plan};
+use crate::model::event::{Event, Phase, Step};
+use crate::model::{EventIndex, EventRange, Memory, PAGE_SIZE, RangeSet, Selector, State, Summary};
 use crate::recipe::EngineRevision;
-use crate::timeline::Timeline;
+use crate::timeline::{THREADS, Timeline, first_answer};
 use crate::trace::{ColumnWriter, Ending, PackedChunk, RawChunk, Result};
-use std::sync::mpsc;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 
-/// Running, comparing and folding have a thread each, since any of them can be the slowest. Each is at most so many
-/// chunks ahead of the next.
-const WAITING: usize = 3;
+/// Each part holds the cores' memory four times over. There are more than two parts only while their pages, counted once
+/// for each part, come to no more than this.
+const MOST_PAGES: usize = (64 << 20) / PAGE_SIZE;
 
 /// What [`verify`] has found.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,105 +50,107 @@ pub fn verify(timeline: &Timeline) -> Result<Verdict, RunError> {
         timeline.check()?;
         return Ok(Verdict::NotComparable(timeline.manifest().engine));
     }
-    let verdict = compare_with_new_run(timeline);
-    match verdict {
-        // Every block has been read and checked on the way.
-        Ok(Verdict::Same) if timeline.ending() == Ending::Complete => timeline.check_container()?,
-        // Damage is the likeliest cause of any difference.
-        _ => timeline.check()?,
+    let (verdict, is_whole) = thread::scope(|scope| {
+        let container = scope.spawn(|| timeline.check_container());
+        let verdict = compare_with_new_run(timeline);
+        (verdict, matches!(container.join(), Ok(Ok(()))))
+    });
+    // Where the runs are the same, every block has been checked on the way. Damage is the likeliest cause of any difference.
+    if !(is_whole && matches!(verdict, Ok(Verdict::Same)) && timeline.ending() == Ending::Complete)
+    {
+        timeline.check()?;
     }
     verdict
 }
 
+/// The first chunk of each part. The prelink has no checkpoints, so all of it lies in the first.
+fn starts_of_parts(timeline: &Timeline) -> Vec<&Summary> {
+    let on_cores = timeline.summaries().filter(|own| own.phase >= Phase::Boot);
+    let chunks = Vec::from_iter(on_cores);
+    let written = RangeSet::from_iter(chunks.iter().flat_map(|own| own.pages.ranges()));
+    let pages = written.ranges().map(|run| run.end - run.start).sum::<u64>();
+    let parts = (MOST_PAGES / pages.max(1) as usize).max(2).min(*THREADS);
+    let later = chunks.chunks(chunks.len().div_ceil(parts).max(1)).skip(1);
+    let first = timeline.summaries().take(1);
+    first.chain(later.map(|part| part[0])).collect()
+}
+
 fn compare_with_new_run(timeline: &Timeline) -> Result<Verdict, RunError> {
-    let plan = plan_of(timeline.recipe())?;
-    let (sender, chunks) = mpsc::sync_channel(WAITING);
-    let run_again = move || {
-        let mut machine = Machine::new(&plan, None, ColumnWriter::default());
-        loop {
-            let pause = machine.run();
+    let starts = starts_of_parts(timeline);
+    let rerun = Rerun {
+        timeline,
+        plan: plan_of(timeline.recipe())?,
+        compared: AtomicU64::new(0),
+        first_failed: AtomicU64::new(u64::MAX),
+    };
+    let compare = |start: &Summary| {
+        let mut firsts = starts.iter().map(|own| own.events.start);
+        let next = firsts.find(|&first| first > start.events.start);
+        let outcome = rerun.compare_part(start.events.start, next);
+        if !matches!(outcome, Ok(Verdict::Same)) {
+            let first = start.events.start.0;
+            rerun.first_failed.fetch_min(first, Ordering::Relaxed);
+        }
+        Ok(Some(outcome?).filter(|verdict| *verdict != Verdict::Same))
+    };
+    let difference: Result<_> = first_answer(starts.iter().copied(), || compare);
+    Ok(difference?.unwrap_or(Verdict::Same))
+}
+
+/// What the parts have in common.
+struct Rerun<'a> {
+    timeline: &'a Timeline,
+    plan: Plan<'a>,
+    /// How many events they have compared between them.
+    compared: AtomicU64,
+    /// The first event of the first part that has failed. The later parts no longer matter.
+    first_failed: AtomicU64,
+}
+
+impl Rerun<'_> {
+    /// Compares from event `first` through the chunk at which the `next` part begins, or else to the end.
+    fn compare_part(&self, first: EventIndex, next: Option<EventIndex>) -> Result<Verdict> {
+        // The parts read in different places, which would make the progress jump about.
+        let timeline = &self.timeline.watched(Arc::default()).for_worker();
+        let checkpoint = match first {
+            EventIndex::FIRST => None,
+            _ => timeline.checkpoint_before(first)?,
+        };
+        let mut fold = checkpoint.as_ref().map_or_else(Fold::default, |from| Fold {
+            state: from.state.clone(),
+            memory: from.memory.clone(),
+            events: EventRange::default(),
+        });
+        let mut machine = Machine::new(&self.plan, checkpoint, ColumnWriter::default());
+        let mut pause = Pause::ChunkEnded;
+        while pause == Pause::ChunkEnded {
+            pause = machine.run();
             for chunk in machine.sink().finished.drain(..) {
-                sender.send(chunk).ok()?;
-            }
-            if matches!(pause, Pause::Finished) {
-                return Some(machine.state().clone());
-            }
-        }
-    };
-    let (passer, compared) = mpsc::sync_channel(WAITING);
-    let compare_all = move || {
-        chunks
-            .into_iter()
-            .try_for_each(|chunk| passer.send(compare(timeline, chunk)).ok())
-    };
-    thread::scope(|scope| {
-        let (running, mut fold) = (scope.spawn(run_again), Fold::default());
-        scope.spawn(compare_all);
-        // The threads end when this is dropped.
-        let compared = compared;
-        for chunk in compared {
-            if timeline.ending() == Ending::Interrupted && fold.events.end >= timeline.end() {
-                return Ok(Verdict::Same);
-            }
-            let verdict = fold.take(chunk?);
-            if verdict != Verdict::Same {
-                return Ok(verdict);
+                let verdict = fold.take(timeline, chunk)?;
+                let events = fold.events;
+                let before = self.compared.fetch_add(events.count(), Ordering::Relaxed);
+                self.timeline.report_progress(EventIndex(before))?;
+                if verdict != Verdict::Same
+                    || next.is_some_and(|next| events.end > next)
+                    || (timeline.ending() == Ending::Interrupted && events.end >= timeline.end())
+                    || self.first_failed.load(Ordering::Relaxed) < first.0
+                {
+                    return Ok(verdict);
+                }
             }
         }
-        let last = running
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         Ok(if fold.events.end < timeline.end() {
-            let stored = Some(Event::clone(&*timeline.event(fold.events.end)?));
             Verdict::Diverged {
                 index: fold.events.end,
-                stored,
+                stored: Some(Event::clone(&*timeline.event(fold.events.end)?)),
                 replayed: None,
             }
-        } else if last == Some(fold.state) {
+        } else if *machine.state() == fold.state {
             Verdict::Same
         } else {
             Verdict::StateDiffers(fold.events)
         })
-    })
-}
-
-/// A chunk of the new run, beside the trace's.
-struct Compared {
-    range: EventRange,
-    keyframe: State,
-    patch: Patch,
-    /// The events as a reader has them, or else how the two chunks differ.
-    events: Result<Events, Verdict>,
-}
-
-fn compare(timeline: &Timeline, chunk: RawChunk) -> Result<Compared> {
-    let (keyframe, patch) = (
-        chunk.end.head.keyframe.clone(),
-        chunk.end.changes.patch.clone(),
-    );
-    let new = PackedChunk::of(chunk).map_err(|cause| timeline.store().failed(cause))?;
-    let range = new.summary.events;
-    let stored = (range.start < timeline.end())
-        .then(|| timeline.packed(range.start))
-        .transpose()?;
-    let events = match stored
-        .filter(|stored| stored.has_contents_of(&new))
-        .and_then(|stored| stored.events())
-    {
-        Some(events) => Ok(Events(events)),
-        None => Err(first_difference(
-            timeline,
-            range,
-            new.events().unwrap_or_default(),
-        )?),
-    };
-    Ok(Compared {
-        range,
-        keyframe,
-        patch,
-        events,
-    })
+    }
 }
 
 /// The state and the memory as a reader has them, after the chunk that holds `events`.
@@ -155,29 +162,41 @@ struct Fold {
 }
 
 impl Fold {
-    fn take(&mut self, chunk: Compared) -> Verdict {
-        if !self.state.agrees_with(&chunk.keyframe) {
-            return Verdict::StateDiffers(self.events);
+    #[inline(always)]
+    fn apply(&mut self, index: EventIndex, event: &Event) {
+        self.state.apply(index, event);
+        let kinds = event.step().map(Step::effect_kinds);
+        if kinds.is_none_or(|kinds| kinds.intersects(Selector::STORES.kinds)) {
+            event.writes(|write| self.memory.write(write));
         }
-        self.events = chunk.range;
-        let events = match chunk.events {
-            Ok(events) => events,
-            Err(verdict) => return verdict,
-        };
-        for (index, event) in self.events.iter().zip(&events.0) {
-            self.state.apply(index, event);
-            if event
-                .step()
-                .is_none_or(|step| Selector::STORES.selects(step))
-            {
-                event.writes(|write| self.memory.write(write));
-            }
+    }
+
+    /// Compares a chunk of the new run with the trace's, and goes past it.
+    fn take(&mut self, timeline: &Timeline, chunk: RawChunk) -> Result<Verdict> {
+        if !self.state.agrees_with(&chunk.end.head.keyframe) {
+            return Ok(Verdict::StateDiffers(self.events));
         }
-        if self.memory.take_changes(true).patch == chunk.patch {
+        let patch = chunk.end.changes.patch.clone();
+        let new = PackedChunk::of(chunk).map_err(|cause| timeline.store().failed(cause))?;
+        self.events = new.summary.events;
+        let stored = (self.events.start < timeline.end())
+            .then(|| timeline.packed(self.events.start))
+            .transpose()?;
+        let same = stored.filter(|stored| stored.has_contents_of(&new));
+        let folded = same.and_then(|stored| {
+            stored.stream(
+                #[inline(always)]
+                |index, event| self.apply(index, event),
+            )
+        });
+        if folded.is_none() {
+            return first_difference(timeline, self.events, new.events().unwrap_or_default());
+        }
+        Ok(if self.memory.take_changes(true).patch == patch {
             Verdict::Same
         } else {
             Verdict::StateDiffers(self.events)
-        }
+        })
     }
 }
 

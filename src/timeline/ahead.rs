@@ -15,7 +15,7 @@ const WAITING: usize = 3;
 const WAITING_IF_SMALL: usize = 16;
 
 /// More threads than eight would hold more memory than they save time.
-static THREADS: LazyLock<usize> = LazyLock::new(|| {
+pub(crate) static THREADS: LazyLock<usize> = LazyLock::new(|| {
     thread::available_parallelism()
         .map_or(1, NonZero::get)
         .min(8)

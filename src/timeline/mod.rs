@@ -32,7 +32,7 @@ mod watch;
 
 use crate::model::Annotations;
 pub use crate::model::{Cell, Place};
-pub(crate) use ahead::{ahead, first_answer};
+pub(crate) use ahead::{THREADS, ahead, first_answer};
 pub use chunk::{EventRef, OpenChunk};
 pub use console::{ConsoleLine, Glyph};
 pub use direction::Direction;
@@ -375,6 +375,11 @@ impl Timeline {
         (0..end.0)
             .map(ChunkId)
             .map(|id| (id, &self.entry(id).summary))
+    }
+
+    /// Tells the watch that a query has got as far as event `index`. It fails if the query has been cancelled.
+    pub(crate) fn report_progress(&self, index: EventIndex) -> Result<()> {
+        self.watch.reach(index)
     }
 
     /// Finds the chunk that holds event `index`, and tells the watch that a query has got there.

@@ -6,7 +6,7 @@ use super::index::{ChunkEntry, Ending, Index};
 use super::{FORMAT_VERSION, OLDEST_READER, Result, Store};
 use crate::files::SECTOR;
 use crate::model::event::Event;
-use crate::model::{Annotations, Chunk, ChunkEnd, Footprint, Patch, Sink, Summary};
+use crate::model::{Annotations, Chunk, ChunkEnd, EventIndex, Footprint, Patch, Sink, Summary};
 use crate::recipe::Manifest;
 use crate::trace::{ColumnWriter, RawChunk, tables, v3};
 use std::io;
@@ -107,6 +107,11 @@ impl PackedChunk {
             && pairs
                 .iter()
                 .all(|(ours, theirs)| ours.has_contents_of(theirs))
+    }
+
+    /// Shows `each` all the events, and keeps none.
+    pub(crate) fn stream(&self, each: impl FnMut(EventIndex, &Event)) -> Option<()> {
+        v3::stream_chunk(&self.events.contents()?, self.summary.events, each)
     }
 
     pub fn events(&self) -> Option<Vec<Event>> {

@@ -14,7 +14,7 @@ mod write;
 pub use descriptions::Descriptions;
 pub use patch::encode_patch;
 pub use raw::RawChunk;
-pub use read::scan_chunk;
+pub use read::{scan_chunk, stream_chunk};
 pub use write::ColumnWriter;
 
 use super::Decoder;

@@ -71,6 +71,8 @@ impl<'a> History<'a> {
 trait Taker {
     /// Whether it takes every step, so that the selector need not be asked.
     const TAKES_ALL: bool;
+    /// Whether it keeps the steps, so that the last of a run can be told afterwards where it jumps.
+    const KEEPS: bool = false;
 
     fn take(
         &mut self,
@@ -80,12 +82,15 @@ trait Taker {
         counted: u8,
     ) -> ControlFlow<(), Repeats>;
 
-    /// The step that it has just taken, if it takes all. Only then is that told where it jumps.
-    fn last_step(&mut self) -> Option<&mut Step>;
+    /// The step that it has just taken, if it keeps them.
+    fn last_step(&mut self) -> Option<&mut Step> {
+        None
+    }
 }
 
 impl Taker for Vec<Event> {
     const TAKES_ALL: bool = true;
+    const KEEPS: bool = true;
 
     #[inline(always)]
     fn take(
@@ -132,9 +137,25 @@ impl Taker for Visit<'_> {
         event.discard();
         flow
     }
+}
 
-    fn last_step(&mut self) -> Option<&mut Step> {
-        None
+/// A function that is shown every event, with the index of its chunk's first. It is compiled into the loop.
+struct Stream<F>(F, EventIndex);
+
+impl<F: FnMut(EventIndex, &Event)> Taker for Stream<F> {
+    const TAKES_ALL: bool = true;
+
+    #[inline(always)]
+    fn take(
+        &mut self,
+        position: usize,
+        event: Event,
+        _: Option<[&[u32; 16]; 2]>,
+        _: u8,
+    ) -> ControlFlow<(), Repeats> {
+        self.0(EventIndex(self.1.0 + position as u64), &event);
+        event.discard();
+        ControlFlow::Continue(Repeats::Wanted)
     }
 }
 
@@ -218,7 +239,7 @@ impl History<'_> {
                      registers, targets, ..
                  }: &Followed,
                  body| {
-                    let ending = select(left == 0 && !T::TAKES_ALL, control, 0);
+                    let ending = select(left == 0 && !T::KEEPS, control, 0);
                     let next = if ending & JUMPS == 0 {
                         site.end
                     } else {
@@ -415,6 +436,18 @@ pub fn decode_chunk(raw: &[u8]) -> Option<Chunk> {
         head: decode_head(raw)?,
         events,
     })
+}
+
+/// Shows `each` all the `events` of a chunk, and keeps none.
+pub fn stream_chunk(
+    raw: &[u8],
+    events: EventRange,
+    each: impl FnMut(EventIndex, &Event),
+) -> Option<()> {
+    let history = &mut History::of(raw, Descriptions::new(Selector::ALL, None))?;
+    let count = events.count() as usize;
+    let found = each_event(raw, count, history, &mut Stream(each, events.start))?;
+    (found == ControlFlow::Continue(count)).then_some(())
 }
 
 /// Shows `each` the `events` of a chunk, but for steps that `selector` leaves out, and keeps none. `earlier` is what the
