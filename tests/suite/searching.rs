@@ -152,6 +152,7 @@ fn a_long_search_reads_the_lanes_of_a_condition() {
         "op:addi if v1.i16[5] < -32000",
         "exec if v2.f16[1 + 2] > 60000 || wv0.i48[3] % 1000 == -7",
         "op:bgei if v1.u8[a2 & 63] == 200",
+        "exec if v1.i16[(a2 & 63) - 9] < -32000",
         "op:ivp_addnx16 if (a2 & 1 ? v1.7 : v2.7) % 100 == 1",
     ] {
         assert!(matches_agree(&timeline, typed) > 10, "{typed}");
@@ -208,6 +209,9 @@ fn a_long_search_finds_the_members_of_a_condition() {
             "in:run if round % 97 == 5",
             "in:climb if object->deep % 97 == 5",
             "in:climb if sometimes != 0 && sometimes->deep % 97 == 5",
+            "in:climb if ((common *)object)->deep % 97 == 5 && (common *)sometimes == 0",
+            "in:mixer::mix if this == (counter *)&mixers[1] && (counter *)&mixers[0] != this && low == 7",
+            "in:mixer::mix if ((mixer *)(counter *)this)->low == 7",
             "store if this->mark % 97 == sizeof(*this)",
             "in:mixer::mix if ((counter *)this)->count % 97 == 5 && (counter *)this != 0",
             "in:mixer::mix if (count & 1 ? this : 1 + mixers) - &mixers[1] == -1 && low < 9",
@@ -241,6 +245,8 @@ fn a_long_search_finds_the_variables_of_a_condition() {
             "in:fold if pair.whole % 13 == 5 || pair.high == 7",
             "in:fold if copy.high % 13 == 5 || copy.low == step + 1",
             "in:fold if worked % 13 == 5 + small",
+            "in:fold if least % 13 == -5 || distance % 97 == least",
+            "in:spill if sizeof(grid[0]) == 12 && total % 7 == 1",
             &format!("in:visit store if ({other}) % 53 == 1"),
             "store if nodes[2].next->weight > 0.9 && total & 1",
             "in:mix if (&nodes[1] + 1)->value % 7 == seed % 7 + 6",

@@ -225,6 +225,11 @@ impl<'a> Context<'a> {
         Ok(self.subobjects(object)?.into_iter().find(is_it))
     }
 
+    /// The bases that lead from the class `from` to its base `to`; `None` if it has no such base.
+    pub(super) fn way_to_base(&self, from: Type<'a>, to: Type) -> Option<Vec<&'a TypeMember>> {
+        Some(self.base(&Value::at(from, Addr(0)), to).ok()??.way)
+    }
+
     /// `object` as the base `class`; `None` if it has no such base.
     pub(super) fn as_base(
         &self,

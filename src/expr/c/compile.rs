@@ -7,29 +7,18 @@
 use super::arithmetic::{operator_between, target_of};
 use super::compiled::{Compiled, CompiledNode, Unanswered};
 use super::compiled_place::CompiledPlace;
-use super::context::{Context, Value};
+use super::context::{Context, Storage, Value};
 use super::scalar::{Operator, Representation};
 use super::syntax::{Expression, Node};
 use super::{Anchors, ValueError};
+use crate::isa::Lane;
 use crate::model::Register;
 use crate::program::dwarf::{Type, TypeForm};
-
-/// A pointer moves when it is converted between a class and its base.
-fn may_move(from: Type, to: Type) -> bool {
-    let class = |pointer| match target_of(pointer)?.form() {
-        TypeForm::Record { name, .. } => Some(name),
-        _ => None,
-    };
-    class(from)
-        .zip(class(to))
-        .is_some_and(|(one, other)| one != other)
-}
 
 impl<'a> Context<'a> {
     pub(crate) fn compile(&self, condition: &Expression) -> Compiled {
         let is_running = self.machine().is_ok_and(|own| own.frame.waits_in.is_none());
-        // With overlays, a name may stand for something else the next time.
-        if !is_running || (self.symbols.program().has_overlays() && !condition.is_of_registers()) {
+        if !is_running {
             return Compiled::TOO_HARD;
         }
         Compiled(match self.node(&condition.root) {
@@ -53,12 +42,17 @@ impl<'a> Context<'a> {
         })
     }
 
+    /// A value that has the type of `node`. The values of this moment may make it wrong, as a lane's number can.
+    fn typed(&self, node: &Node) -> Option<Value<'a>> {
+        self.node(node).or_else(|_| self.timeless().node(node)).ok()
+    }
+
     fn compile_number(&self, node: &Node) -> CompiledNode {
         self.try_number(node).unwrap_or(CompiledNode::TOO_HARD)
     }
 
     pub(super) fn try_number(&self, node: &Node) -> Option<CompiledNode> {
-        let value = self.node(node).ok()?;
+        let value = self.typed(node)?;
         if let TypeForm::Array { .. } | TypeForm::Function = value.of_type.form() {
             return self.try_place(node)?.address();
         }
@@ -69,13 +63,20 @@ impl<'a> Context<'a> {
 
         Some(match node {
             Node::Literal(_) => self.try_constant(&value)?,
-            Node::SizeOf(_) => self.try_constant(&self.timeless().node(node).ok()?)?,
-            Node::Member(..) | Node::Binary("[", _)
-                if let Some((lane @ Register::Lane(_), _)) = value.register() =>
+            Node::SizeOf(operand) => self.try_size(node, operand)?,
+            Node::Member(lanes, _)
+                if self.first_lane(lanes).is_some()
+                    && let Some((Register::Lane(lane), _)) = value.register() =>
             {
-                self.is_one_place(node)
-                    .then(|| CompiledNode::fixed(lane, held_as))?
+                CompiledNode::of_address(lane.number.into()).lane(
+                    lane.register,
+                    lane.of_type,
+                    held_as,
+                )
             }
+            Node::Binary("[", operands) if let Some(first) = self.first_lane(&operands[0]) => self
+                .try_number(&operands[1])?
+                .lane(first.register, first.of_type, held_as),
             Node::Name(_) | Node::Member(..) | Node::Unary('*', _) | Node::Binary("[", _) => {
                 let low = value.bits.map_or(0, |field| field.low);
                 self.try_place(node)?.read(value.size(), low, held_as)
@@ -95,27 +96,43 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// A pointer that is not null moves between a class and its base. That is not compiled for a virtual base.
     fn try_converted(&self, node: &Node, to: Type<'a>) -> Option<CompiledNode> {
-        const SOMEWHERE: u32 = 1 << 31;
-        let (from, number) = (
-            self.node(node).ok()?.of_type,
-            self.compile_number(node)
-                .unary('+', Representation::of(to, None)),
-        );
-        if !may_move(from, to) {
+        let number = self
+            .compile_number(node)
+            .unary('+', Representation::of(to, None));
+        let Some((from, to)) = target_of(self.typed(node)?.of_type).zip(target_of(to)) else {
             return Some(number);
-        }
-        let (context, pointer) = (self.timeless(), target_of(from)?.pointer());
-        let moved = context
-            .convert(&Value::of(pointer, SOMEWHERE.into()), to)
-            .ok()?;
-        let distance = (context.raw(&moved).ok()? as u32).wrapping_sub(SOMEWHERE);
-        Some(number.moved_unless_null(distance))
+        };
+        let context = self.timeless();
+        let Some(way) = context.way_to_base(to, from) else {
+            return self.try_to_base(number, from, to);
+        };
+        let is_fixed = way.iter().all(|step| step.virtual_base.is_none());
+        let back = way
+            .iter()
+            .fold(0u32, |sum, step| sum.wrapping_sub(step.offset));
+        let whole = number
+            .copy()?
+            .on_addresses("+", CompiledNode::of_address(back));
+        is_fixed.then(|| number.choice(whole, CompiledNode::of_address(0)))
+    }
+
+    /// Moves a pointer to the class `from` that is not null, if `to` is a base of that.
+    fn try_to_base(
+        &self,
+        pointer: CompiledNode,
+        from: Type<'a>,
+        to: Type<'a>,
+    ) -> Option<CompiledNode> {
+        let Some(way) = self.timeless().way_to_base(from, to) else {
+            return Some(pointer);
+        };
+        let base = self.try_way(CompiledPlace::Memory(pointer.copy()?), &way)?;
+        Some(pointer.choice(base.address()?, CompiledNode::of_address(0)))
     }
 
     fn try_binary(&self, symbol: &'static str, operands: &[Node; 2]) -> Option<CompiledNode> {
-        let (left, right) = (self.node(&operands[0]).ok()?, self.node(&operands[1]).ok()?);
+        let (left, right) = (self.typed(&operands[0])?, self.typed(&operands[1])?);
         let [first, second] = operands.each_ref().map(|own| self.compile_number(own));
         let step = |pointer: usize| self.try_step(&operands[pointer]);
         Some(
@@ -135,8 +152,14 @@ impl<'a> Context<'a> {
                         signed,
                     )
                 }
-                _ if may_move(left.of_type, right.of_type) => return None,
-                _ => {
+                (_, ours, theirs) => {
+                    let (first, second) = match ours.zip(theirs) {
+                        Some((ours, theirs)) => (
+                            self.try_to_base(first, ours, theirs)?,
+                            self.try_to_base(second, theirs, ours)?,
+                        ),
+                        None => (first, second),
+                    };
                     let (operator, of_type) = operator_between(symbol, &left, &right);
                     first.binary(operator, second, Representation::of(of_type, None))
                 }
@@ -149,21 +172,28 @@ impl<'a> Context<'a> {
         Some(CompiledNode::constant(self.raw(value).ok()?, held_as))
     }
 
-    /// Whether it picks the same part of the same name each time.
-    fn is_one_place(&self, node: &Node) -> bool {
-        match node {
-            Node::Member(record, _) => self.is_one_place(record),
-            Node::Binary("[", operands) => {
-                self.is_one_place(&operands[0])
-                    && self.compile_number(&operands[1]).constant_bits().is_some()
-            }
-            _ => matches!(node, Node::Name(_)),
+    /// The first lane, if `node` is all the lanes of a register.
+    fn first_lane(&self, node: &Node) -> Option<Lane> {
+        match (node, self.typed(node)?) {
+            (
+                Node::Name(_) | Node::Member(..),
+                Value {
+                    of_type,
+                    storage:
+                        Storage::Held {
+                            register: Some((Register::Lane(first), 0)),
+                            ..
+                        },
+                    ..
+                },
+            ) => matches!(of_type.form(), TypeForm::Array { .. }).then_some(first),
+            _ => None,
         }
     }
 
     fn try_place(&self, node: &Node) -> Option<CompiledPlace> {
         // An array holds its elements, and a pointer only leads to them.
-        let elements = |node: &Node| match self.node(node).ok()?.of_type.form() {
+        let elements = |node: &Node| match self.typed(node)?.of_type.form() {
             TypeForm::Array { .. } => self.try_place(node),
             _ => self.try_number(node).map(CompiledPlace::Memory),
         };
@@ -171,7 +201,7 @@ impl<'a> Context<'a> {
             Node::Name(name) => self.try_name(name),
             Node::Unary('*', pointer) => elements(pointer),
             Node::Binary("[", operands) => {
-                let (base, [start, index]) = (self.node(&operands[0]).ok()?, &**operands);
+                let (base, [start, index]) = (self.typed(&operands[0])?, &**operands);
                 let step = base
                     .pitch
                     .map(CompiledNode::of_address)
@@ -180,7 +210,7 @@ impl<'a> Context<'a> {
                 elements(start)?.moved_by(distance)
             }
             Node::Member(record, name) => {
-                let of_type = self.node(record).ok()?.of_type;
+                let of_type = self.typed(record)?.of_type;
                 let (record, start) = match target_of(of_type) {
                     Some(to) => (to, elements(record)?),
                     None => (of_type, self.try_place(record)?),

@@ -1,4 +1,4 @@
-//! Compiles the distance between an array's elements, which varies if they are arrays of variable length themselves.
+//! Compiles the size of an array, and the distance between its elements. Both can vary with the lengths of arrays.
 
 use super::arithmetic::target_of;
 use super::compiled::CompiledNode;
@@ -6,12 +6,12 @@ use super::compiled_place::CompiledPlace;
 use super::context::Context;
 use super::scalar::{Operator, Representation};
 use super::syntax::Node;
-use crate::program::dwarf::{Count, TypeForm, Variable};
+use crate::program::dwarf::{Count, Type, TypeForm, Variable};
 use crate::program::{Found, NameMeaning};
 use std::cell::RefCell;
 
 /// A length that is not set yet can be anything. The size then stops at the largest word, as that of a type does.
-fn size_of_array(element: CompiledNode, length: CompiledNode) -> CompiledNode {
+fn size_of_array(element: CompiledNode, length: CompiledNode) -> Option<CompiledNode> {
     const LONG: Representation = Representation::Integer {
         bits: 64,
         is_signed: false,
@@ -22,29 +22,46 @@ fn size_of_array(element: CompiledNode, length: CompiledNode) -> CompiledNode {
         CompiledNode::of_address(u32::MAX),
     );
     let is_too_large = size
-        .clone()
+        .copy()?
         .binary(on_long(">"), largest.clone(), Representation::ADDRESS);
-    is_too_large.choice(largest, size)
+    Some(is_too_large.choice(largest, size))
+}
+
+/// Whether a type that was found without a run is an array of variable length. Such a length is 0 there.
+fn varies(of_type: Type) -> bool {
+    of_type.size() == 0 && matches!(of_type.form(), TypeForm::Array { .. })
 }
 
 impl Context<'_> {
     /// The size of what `node`, an array or a pointer, leads to.
     pub(super) fn try_step(&self, node: &Node) -> Option<CompiledNode> {
-        // Without a run, a length that varies is 0.
-        let mut element = target_of(self.timeless().node(node).ok()?.of_type)?;
-        if element.size() != 0 || !matches!(element.form(), TypeForm::Array { .. }) {
-            return Some(CompiledNode::of_address(element.size().max(1)));
+        let element = target_of(self.timeless().node(node).ok()?.of_type)?;
+        match varies(element) {
+            true => self.try_varying_size(element, node),
+            false => Some(CompiledNode::of_address(element.size().max(1))),
         }
+    }
+
+    /// The value of `size_of`, whose operand is `node`.
+    pub(super) fn try_size(&self, size_of: &Node, node: &Node) -> Option<CompiledNode> {
+        let context = self.timeless();
+        match context.node(node) {
+            Ok(value) if varies(value.of_type) => self.try_varying_size(value.of_type, node),
+            _ => self.try_constant(&context.node(size_of).ok()?),
+        }
+    }
+
+    /// The size of an array that is the local within `node`, or an element of that.
+    fn try_varying_size(&self, mut element: Type, node: &Node) -> Option<CompiledNode> {
         let (local, variable) = self.local_within(node)?;
         let (lengths, mut depth) = (self.try_lengths(local, variable)?, 0);
         while let TypeForm::Array { of, .. } = element.form() {
             (element, depth) = (of, depth + 1);
         }
-        let own = lengths.into_iter().rev().take(depth);
+        let mut own = lengths.into_iter().rev().take(depth);
         // The last lengths could be those of an array that an element points to.
-        target_of(element)
-            .is_none()
-            .then(|| own.fold(CompiledNode::of_address(element.size()), size_of_array))
+        own.try_fold(CompiledNode::of_address(element.size()), size_of_array)
+            .filter(|_| target_of(element).is_none())
     }
 
     /// The local of which `node` is an element.

@@ -12,8 +12,20 @@ use crate::program::FileId;
 use crate::program::dwarf::DwarfExpression;
 use gimli::{Operation, Reader, UnitOffset};
 
-/// Each copy of a part of a formula can double its size. A shift makes one of its count.
-const MOST_COPIES: u32 = 8;
+/// Each choice in a formula can double the work of compiling it.
+const MOST_CHOICES: u32 = 5;
+
+/// What the operations of a formula have come to so far.
+#[derive(Clone, Default)]
+struct Progress {
+    /// Where the next operation starts, and how many choices have been made on the way there.
+    offset: usize,
+    choices: u32,
+    stack: Vec<CompiledNode>,
+    /// The place that the operations since the last piece have named, unless that is the address on the stack.
+    named: Option<CompiledPlace>,
+    pieces: Vec<(CompiledPlace, u32)>,
+}
 
 /// Applies an operation of DWARF that needs only the words on its `stack`. It is `None` for any other.
 fn calculate(operation: &Operation<impl Reader>, stack: &mut Vec<CompiledNode>) -> Option<()> {
@@ -23,6 +35,12 @@ fn calculate(operation: &Operation<impl Reader>, stack: &mut Vec<CompiledNode>) 
     let word = |number: u64| CompiledNode::of_address(number as u32);
     let (symbol, held_as, right) = match *operation {
         PlusConstant { value } => ("+", UNSIGNED, word(value)),
+        Abs => {
+            let number = stack.pop()?;
+            let is_negative = number.copy()?.on_addresses(">", word(i32::MAX as u64));
+            stack.push(number);
+            ("*", UNSIGNED, is_negative.choice(word(u64::MAX), word(1)))
+        }
         Neg => ("*", UNSIGNED, word(u64::MAX)),
         Not => ("^", UNSIGNED, word(u64::MAX)),
         Plus => ("+", UNSIGNED, stack.pop()?),
@@ -50,7 +68,7 @@ fn calculate(operation: &Operation<impl Reader>, stack: &mut Vec<CompiledNode>) 
         "+" => left.on_addresses(symbol, right),
         // DWARF gives a result for a shift by 32 bits or more, and C does not.
         "<<" | ">>" => {
-            let is_short = right.clone().on_addresses("<", word(32));
+            let is_short = right.copy()?.on_addresses("<", word(32));
             is_short.choice(
                 left.binary(operator, right, UNSIGNED),
                 CompiledNode::TOO_HARD,
@@ -62,13 +80,27 @@ fn calculate(operation: &Operation<impl Reader>, stack: &mut Vec<CompiledNode>) 
 }
 
 impl<'a> Context<'a> {
-    /// The place that a DWARF expression of `file` gives, unless it has branches. That of a virtual base starts with the
+    /// The place that a DWARF expression of `file` gives, unless it has a loop. That of a virtual base starts with the
     /// address of its `object`.
     pub(super) fn try_location(
         &self,
         file: Option<FileId>,
         location: &DwarfExpression,
         object: Option<CompiledNode>,
+        may_be_unset: bool,
+    ) -> Option<CompiledPlace> {
+        let start = Progress {
+            stack: Vec::from_iter(object),
+            ..Progress::default()
+        };
+        self.try_rest(file, location, start, may_be_unset)
+    }
+
+    fn try_rest(
+        &self,
+        file: Option<FileId>,
+        location: &DwarfExpression,
+        mut progress: Progress,
         may_be_unset: bool,
     ) -> Option<CompiledPlace> {
         use Operation::*;
@@ -86,26 +118,36 @@ impl<'a> Context<'a> {
                     .into(),
             ))
         };
-        let (mut stack, mut copies) = (Vec::from_iter(object), 0);
-        // The place that the operations since the last piece have named, unless that is the address on the stack.
-        let (mut named, mut pieces) = (None, Vec::new());
         let last_place = |named: &mut Option<CompiledPlace>, stack: &mut Vec<CompiledNode>| {
             named
                 .take()
                 .or_else(|| stack.pop().map(CompiledPlace::Memory))
         };
-        for (count, operation) in (1..).zip(location.operations()) {
-            let is_constant = stack
-                .last()
-                .is_some_and(|top| top.constant_bits().is_some());
-            copies += u32::from(
-                matches!(operation, Pick { .. })
-                    || (matches!(operation, Shl | Shr | Shra) && !is_constant),
-            );
-            if copies > MOST_COPIES || count > MOST_OPERATIONS {
-                return None;
-            }
+        let mut allowed = 0..MOST_OPERATIONS;
+        while progress.offset < location.bytes.len() {
+            let operation = allowed
+                .next()
+                .and(location.take_operation(&mut progress.offset))?;
+            let Progress {
+                offset,
+                choices,
+                stack,
+                named,
+                pieces,
+            } = &mut progress;
             match operation {
+                Skip { target } => *offset += usize::try_from(target).ok()?,
+                Bra { target } if *choices < MOST_CHOICES => {
+                    let test = stack.pop()?;
+                    *choices += 1;
+                    let taken = Progress {
+                        offset: *offset + usize::try_from(target).ok()?,
+                        ..progress.clone()
+                    };
+                    let [one, other] = [taken, progress]
+                        .map(|own| self.try_rest(file, location, own, may_be_unset));
+                    return one?.or_else(test, other?);
+                }
                 UnsignedConstant { value } => stack.push(word(value)),
                 SignedConstant { value } => stack.push(word(value as u64)),
                 Address { address } => stack.push(relocated(address)?),
@@ -150,20 +192,20 @@ impl<'a> Context<'a> {
                     let address = stack.pop()?;
                     stack.push(address.load(size.into(), 0, Representation::ADDRESS))
                 }
-                Pick { index } => stack.push(stack.iter().nth_back(index.into())?.clone()),
+                Pick { index } => stack.push(stack.iter().nth_back(index.into())?.copy()?),
                 Swap => stack.last_chunk_mut::<2>()?.reverse(),
                 Drop => _ = stack.pop()?,
                 Register { register: number } if register_numbered(number, false).is_some() => {
-                    named = Some(CompiledPlace::word(register(number)?))
+                    *named = Some(CompiledPlace::word(register(number)?))
                 }
-                Register { .. } | ImplicitPointer { .. } => named = Some(CompiledPlace::ABSENT),
-                StackValue => named = Some(CompiledPlace::word(stack.pop()?)),
-                ImplicitValue { data } => named = Some(CompiledPlace::constant(data.slice())),
+                Register { .. } | ImplicitPointer { .. } => *named = Some(CompiledPlace::ABSENT),
+                StackValue => *named = Some(CompiledPlace::word(stack.pop()?)),
+                ImplicitValue { data } => *named = Some(CompiledPlace::constant(data.slice())),
                 Piece {
                     size_in_bits,
                     bit_offset: None,
                 } if size_in_bits % 8 == 0 => {
-                    let place = last_place(&mut named, &mut stack).unwrap_or(CompiledPlace::ABSENT);
+                    let place = last_place(named, stack).unwrap_or(CompiledPlace::ABSENT);
                     pieces.push((place, u32::try_from(size_in_bits / 8).ok()?))
                 }
                 // The evaluator reads neither a caller's parameters nor values that have types.
@@ -174,12 +216,12 @@ impl<'a> Context<'a> {
                 | RegisterOffset { .. } => {
                     return Some(CompiledPlace::ABSENT);
                 }
-                other => calculate(&other, &mut stack)?,
+                other => calculate(&other, stack)?,
             }
         }
-        match pieces.is_empty() {
-            true => last_place(&mut named, &mut stack),
-            false => CompiledPlace::joined(pieces),
+        match progress.pieces.is_empty() {
+            true => last_place(&mut progress.named, &mut progress.stack),
+            false => CompiledPlace::joined(progress.pieces),
         }
     }
 

@@ -8,7 +8,7 @@ use super::scalar::Representation;
 use super::syntax::{Name, Node};
 use crate::address::Addr;
 use crate::model::{Register, RegisterName};
-use crate::program::dwarf::{Locator, Type, TypeForm, Variable};
+use crate::program::dwarf::{Locator, Type, TypeForm, TypeMember, Variable};
 use crate::program::{Found, NameMeaning};
 
 /// The place of what a variable or a member stands for, if that is `declared` so and lies at `place`.
@@ -48,12 +48,10 @@ impl<'a> Context<'a> {
             .activation()
             .and_then(|own| own.local(&name.word, |_| true))
         {
-            Some(
-                local @ Found {
-                    meaning: NameMeaning::Variable(variable),
-                    ..
-                },
-            ) => {
+            Some(local) => {
+                let NameMeaning::Variable(variable) = local.meaning else {
+                    return None;
+                };
                 let declared = local.entities.type_of(variable);
                 let place = match self
                     .try_lengths(local, variable)?
@@ -65,7 +63,7 @@ impl<'a> Context<'a> {
                 };
                 Some(behind_reference(place, declared))
             }
-            Some(_) => None,
+
             None if let Storage::Held { .. } = value.storage => {
                 self.try_register(name, &value).map(CompiledPlace::word)
             }
@@ -85,7 +83,7 @@ impl<'a> Context<'a> {
         let window = self.machine().ok()?.registers().window();
         match (name.register, value.register()) {
             (Some(RegisterName::Physical(_) | RegisterName::Special(_)), Some((held, _))) => {
-                Some(CompiledNode::fixed(held, Representation::ADDRESS))
+                Some(CompiledNode::fixed(held))
             }
             (_, Some((Register::Address(held), _))) => {
                 Some(CompiledNode::register(window.name_of(held)?))
@@ -133,19 +131,26 @@ impl<'a> Context<'a> {
             .timeless()
             .member_as_declared(&Value::at(record, Addr(0)), name)
             .ok()??;
-        let mut place = match (&member.way[..], &member.value.storage) {
+        let place = match (&member.way[..], &member.value.storage) {
             ([], Storage::Memory(always)) => {
                 CompiledPlace::Memory(CompiledNode::of_address(always.0))
             }
             ([], _) => return None,
-            _ => start,
+            (way, _) => self.try_way(start, way)?,
         };
-        for step in member.way {
-            place = match &step.virtual_base {
-                Some(way) => self.try_location(None, way, Some(place.address()?), false)?,
-                None => place.moved_by(CompiledNode::of_address(step.offset))?,
-            };
-        }
         Some(behind_reference(place, member.value.of_type))
+    }
+
+    /// The place that some bases and members lead to, one within the other, from the record at `start`.
+    pub(super) fn try_way(
+        &self,
+        start: CompiledPlace,
+        way: &[&TypeMember],
+    ) -> Option<CompiledPlace> {
+        way.iter()
+            .try_fold(start, |place, step| match &step.virtual_base {
+                Some(way) => self.try_location(None, way, Some(place.address()?), false),
+                None => place.moved_by(CompiledNode::of_address(step.offset)),
+            })
     }
 }

@@ -3,7 +3,7 @@
 use super::Absence;
 use super::scalar::{Interval, Operator, Representation, Scalar};
 use crate::address::{Addr, Region};
-use crate::isa::AddressRegister;
+use crate::isa::{AddressRegister, LaneType, WideRegister};
 use crate::model::{CoreState, Register};
 
 /// The moment at which a compiled expression is tried. Each answer is `None` where that is not known.
@@ -107,8 +107,10 @@ pub(super) struct Shifted {
 enum Bits {
     Constant(u64),
     Register(AddressRegister),
-    /// A register or a lane that is the same in every window.
+    /// A register that is the same in every window.
     Fixed(Register),
+    /// A lane of that register and type, by its number.
+    Lane(WideRegister, LaneType, Box<CompiledNode>),
     /// They start at that bit of these bytes.
     Global(Region, u32),
     /// They start at bit `low` of the `size` bytes at an address.
@@ -122,8 +124,7 @@ enum Bits {
     Joined(Vec<Shifted>, u32),
     /// A word plus a constant, which is what most addresses are.
     Offset(Box<CompiledNode>, u32),
-    /// A pointer plus a constant, unless it is null.
-    Moved(Box<CompiledNode>, u32),
+
     /// An address so far from the top of the frame, and whether the call may have left what lies there unset.
     InFrame(u32, bool),
     /// A register when the function with this code was called.
@@ -169,9 +170,14 @@ impl CompiledNode {
         Self::of_word(Bits::Register(register))
     }
 
-    pub fn fixed(register: Register, held_as: Representation) -> Self {
+    pub fn fixed(register: Register) -> Self {
+        Self::of_word(Bits::Fixed(register))
+    }
+
+    /// The lane that has this number.
+    pub fn lane(self, register: WideRegister, of_type: LaneType, held_as: Representation) -> Self {
         Self {
-            bits: Bits::Fixed(register),
+            bits: Bits::Lane(register, of_type, self.into()),
             held_as,
         }
     }
@@ -196,27 +202,47 @@ impl CompiledNode {
         matches!(self.held_as, Representation::Integer { bits: 32, .. })
     }
 
-    fn may_change(&self, written: Option<AddressRegister>) -> bool {
-        let any = |operands: &[Self]| operands.iter().any(|own| own.may_change(written));
-        match &self.bits {
-            Bits::Constant(_) | Bits::Global(..) => false,
-            Bits::Unanswered(reason) => *reason == Unanswered::TooHard,
-            Bits::Register(own) => Some(*own) == written,
-            // A physical register may be any of them.
-            Bits::Fixed(fixed) => matches!(fixed, Register::Address(_)),
-            // The frame stays where it is, even if the registers that lead to it change.
-            Bits::InFrame(..) | Bits::AtCall(..) => false,
-            Bits::Load {
-                address: operand, ..
+    /// Whether it or any node within it passes `test`.
+    fn has(&self, test: &mut impl FnMut(&Bits) -> bool) -> bool {
+        test(&self.bits)
+            || match &self.bits {
+                Bits::Load {
+                    address: operand, ..
+                }
+                | Bits::Offset(operand, _)
+                | Bits::Lane(.., operand)
+                | Bits::Unary(_, operand)
+                | Bits::Within(_, operand) => operand.has(test),
+                Bits::Binary(_, operands) | Bits::Logical(_, operands) => {
+                    operands.iter().any(|own| own.has(test))
+                }
+                Bits::Choice(operands) => operands.iter().any(|own| own.has(test)),
+                Bits::Joined(pieces, _) => pieces.iter().any(|piece| piece.bits.has(test)),
+                Bits::Constant(_)
+                | Bits::Register(_)
+                | Bits::Fixed(_)
+                | Bits::Global(..)
+                | Bits::InFrame(..)
+                | Bits::AtCall(..)
+                | Bits::Unanswered(_) => false,
             }
-            | Bits::Offset(operand, _)
-            | Bits::Unary(_, operand)
-            | Bits::Moved(operand, _)
-            | Bits::Within(_, operand) => operand.may_change(written),
-            Bits::Binary(_, operands) | Bits::Logical(_, operands) => any(&operands[..]),
-            Bits::Choice(operands) => any(&operands[..]),
-            Bits::Joined(pieces, _) => pieces.iter().any(|piece| piece.bits.may_change(written)),
-        }
+    }
+
+    /// A frame stays where it is, even if the registers that lead to it change.
+    fn may_change(&self, written: Option<AddressRegister>) -> bool {
+        self.has(&mut |bits| match *bits {
+            Bits::Register(own) => Some(own) == written,
+            // A physical register may be any of them.
+            Bits::Fixed(Register::Address(_)) | Bits::Unanswered(Unanswered::TooHard) => true,
+            _ => false,
+        })
+    }
+
+    /// It is `None` for a large node, since copies within copies would double an expression's size at each level.
+    pub fn copy(&self) -> Option<Self> {
+        const LARGEST_COPY: usize = 64;
+        let mut nodes = 0..LARGEST_COPY;
+        (!self.has(&mut |_| nodes.next().is_none())).then(|| self.clone())
     }
 
     /// Whether this is an address within a local that may be unset.
@@ -295,10 +321,6 @@ impl CompiledNode {
         }
     }
 
-    pub fn moved_unless_null(self, distance: u32) -> Self {
-        Self::folded(Bits::Moved(self.into(), distance), Representation::ADDRESS)
-    }
-
     /// Its truth value is 0 or 1, which any integer holds alike.
     pub fn logical(self, decisive: bool, other: Self) -> Self {
         Self::of_word(Bits::Logical(decisive, [self, other].into()))
@@ -360,15 +382,25 @@ impl CompiledNode {
             Bits::Constant(bits) => Ok(*bits),
             Bits::Register(_) => Err(Unanswered::TooHard),
             &Bits::Global(bytes, low) => Ok(inputs.load(bytes)? >> low),
-            &Bits::Fixed(register) => known(inputs.core(register).map(|core| {
-                match register {
-                    Register::Lane(lane) => lane
-                        .of_type
-                        .integer(lane.read(core.wide.bytes(lane.register)))
-                        as u64,
-                    _ => core.get(register).into(),
-                }
-            })),
+            &Bits::Fixed(register) => {
+                known(inputs.core(register).map(|core| core.get(register).into()))
+            }
+            &Bits::Lane(register, of_type, ref number) => {
+                let mut lanes = register.lanes(of_type);
+                let lane = match number.scalar(inputs)? {
+                    Scalar::Integer(number) => {
+                        usize::try_from(number).ok().and_then(|own| lanes.nth(own))
+                    }
+                    Scalar::Float(_) => None,
+                };
+                let lane = lane.ok_or(Unanswered::NoValue)?;
+                let bits = |core: &CoreState| of_type.integer(lane.read(core.wide.bytes(register)));
+                known(
+                    inputs
+                        .core(Register::Lane(lane))
+                        .map(|core| bits(core) as u64),
+                )
+            }
             Bits::Within(..) => self.is_true(inputs).map(u64::from),
             Bits::Choice(operands) => {
                 let [test, one, other] = &**operands;
@@ -394,10 +426,7 @@ impl CompiledNode {
                 Ok(all >> low)
             }
             Bits::Offset(..) => self.word(inputs).map(u64::from),
-            Bits::Moved(pointer, distance) => Ok(match pointer.word(inputs)? {
-                0 => 0,
-                address => address.wrapping_add(*distance).into(),
-            }),
+
             Bits::InFrame(offset, _) => {
                 known(inputs.frame_top().map(|top| (top + *offset).0.into()))
             }

@@ -6,6 +6,7 @@ use super::scalar::Representation;
 /// The most bytes that one node gives.
 const LONGEST_PIECE: usize = 8;
 
+#[derive(Clone)]
 pub(super) enum CompiledPlace {
     /// It lies at this address.
     Memory(CompiledNode),
@@ -14,6 +15,7 @@ pub(super) enum CompiledPlace {
 }
 
 /// The low `size` bytes of `bits`, which lie so far from the start of a value.
+#[derive(Clone)]
 pub(super) struct Piece {
     start: i64,
     size: i64,
@@ -80,6 +82,28 @@ impl CompiledPlace {
             end += i64::from(size);
         }
         Some(Self::Pieces(all))
+    }
+
+    /// This place where `test` holds, and else the `other`. The two must be laid out alike.
+    pub fn or_else(self, test: CompiledNode, other: Self) -> Option<Self> {
+        let either = |(one, other): (Piece, Piece)| {
+            let is_alike = (one.start, one.size) == (other.start, other.size);
+            let bits = test
+                .copy()
+                .filter(|_| is_alike)?
+                .choice(one.bits, other.bits);
+            Some(Piece { bits, ..one })
+        };
+        match (self, other) {
+            (Self::Memory(one), Self::Memory(other)) => Some(Self::Memory(test.choice(one, other))),
+            (Self::Pieces(one), Self::Pieces(other)) if one.len() == other.len() => one
+                .into_iter()
+                .zip(other)
+                .map(either)
+                .collect::<Option<_>>()
+                .map(Self::Pieces),
+            _ => None,
+        }
     }
 
     /// The place that lies so many bytes on. Among pieces, that must be the same each time.

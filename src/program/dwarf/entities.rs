@@ -138,6 +138,17 @@ impl DwarfExpression {
             .map_while(Result::ok)
     }
 
+    /// The operation that starts at `offset`, which then moves past it.
+    pub(crate) fn take_operation(
+        &self,
+        offset: &mut usize,
+    ) -> Option<gimli::Operation<super::sections::Slice<'_>>> {
+        let mut rest = super::sections::Slice::new(self.bytes.get(*offset..)?, gimli::LittleEndian);
+        let operation = gimli::Operation::parse(&mut rest, self.encoding).ok()?;
+        *offset = self.bytes.len() - rest.len();
+        Some(operation)
+    }
+
     /// The expression's one operation, or `None` if it has several.
     pub(crate) fn only_operation(&self) -> Option<gimli::Operation<super::sections::Slice<'_>>> {
         let mut operations = self.for_gimli().operations(self.encoding);

@@ -36,6 +36,7 @@ struct pair { short low, high; int whole; };
 /* An optimised build keeps the sum and the pair in pieces, and only says how to work the others out. */
 __attribute__((noinline)) unsigned long long fold(unsigned long long wide, signed char step, struct pair pair, int count) {
     int worked = (count >> 3 ^ -count) << (count & 7), small = count < -5;
+    int least = count < 77 ? count : 77, distance = count < 0 ? -count : count;
     struct pair copy = {step, count, mix()};
     wide += (unsigned long long)mix() << 20;
     pair.whole += mix();
