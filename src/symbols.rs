@@ -186,15 +186,6 @@ impl Symbols {
         })
     }
 
-    /// Whether [`Symbols::member_at`] could have a name for `address`. This is much quicker to tell.
-    pub(crate) fn may_have_member_at(&self, address: Addr) -> bool {
-        self.program().sections_at(address).next().is_some()
-            || self
-                .tiles()
-                .iter()
-                .any(|tile| tile.offset_of(address).is_some())
-    }
-
     /// The source line that DWARF gives for `address`, if any.
     pub fn line_at(&self, address: Addr) -> Option<&SourceLine> {
         self.program().line_at(self.spot(address))

@@ -6,8 +6,8 @@ use crate::isa::flix::{Bundle, Obstacle, OperationRow, Slot};
 use crate::isa::meaning::Action;
 use crate::isa::mpu::{Access, Ring};
 use crate::isa::{Code, Decoded, Grade, word_of};
-use crate::model::Span;
 use crate::model::event::*;
+use crate::model::{CoreState, Span};
 use crate::symbols::Symbols;
 use crate::target::Unpublished;
 use crate::text::counted;
@@ -323,15 +323,29 @@ impl EntryCause {
     }
 }
 
+/// The addresses whose names a step's sentence may have.
+pub(crate) fn named_addresses(step: &Step) -> impl Iterator<Item = Addr> {
+    let operations = step.code().decoded().operations().into_iter().flatten();
+    let stored = |effect| match effect {
+        Effect::Store { address, .. } => Some(address),
+        _ => None,
+    };
+    let leaves = step.effect_kinds().intersects(CoreState::CHANGING_CALLS);
+    operations
+        .filter_map(|own| own.meaning().target(step.pc))
+        .chain(step.effects().filter_map(stored))
+        .chain(leaves.then_some(step.next))
+}
+
 /// The operand that decides which words an effect adds to its sentence. Two effects of one shape that
 /// agree in it read alike, apart from their numbers.
 #[inline(always)]
-pub(crate) fn wording(step: &Step, effect: &FlatEffect, symbols: &Symbols) -> u32 {
+pub(crate) fn wording(step: &Step, effect: &FlatEffect) -> u32 {
     use EffectKind::*;
     match effect.shape.kind() {
         Nothing | Set | Load | Special | Implicit | Loop | Entry | Cache | Arm | Disarm
         | LeaveHandler | SetWide | Read | StoreWide => 0,
-        Store if !symbols.may_have_member_at(Addr(effect.second)) => u32::MAX,
+
         // These add a member's name, or a register's.
         Store | External | ExternalAccess | Mpu => effect.second,
         Call | Return | WindowReturn | EnterHandler | Resume => step.next.0,

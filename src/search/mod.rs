@@ -13,6 +13,7 @@ mod problems;
 mod query;
 mod scan_inputs;
 mod sites;
+mod stored_names;
 mod term;
 mod verdict;
 mod vocabulary;

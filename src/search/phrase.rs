@@ -5,13 +5,15 @@
 //! in one of the new step's numbers.
 
 use super::sites::Sites;
-use crate::describe::wording;
+use super::stored_names::StoredNames;
+use crate::describe::{named_addresses, wording};
 use crate::model::Repeats;
 use crate::model::event::{Body, EffectKind, Event, FlatEffect, Step};
 use crate::symbols::Symbols;
+use smallvec::SmallVec;
 
 /// A run of hexadecimal digits.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Digits {
     value: u32,
     count: u32,
@@ -34,16 +36,28 @@ impl Digits {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Chance {
     Never,
     IfItHas(Digits),
     Always,
 }
 
+impl Chance {
+    /// A chance that allows for both.
+    fn or(self, other: Self) -> Self {
+        match (self, other) {
+            (one, Self::Never) | (Self::Never, one) => one,
+            _ if self == other => self,
+            _ => Self::Always,
+        }
+    }
+}
+
 struct Written {
     step: Step,
-    /// Its effects' wordings, combined.
+    /// Its effects' wordings, and those combined.
+    wordings: SmallVec<[u32; 4]>,
     variety: u32,
     chance: Chance,
     repeats: Repeats,
@@ -57,6 +71,7 @@ pub struct Phrase<'a> {
     pub word: Option<u32>,
     symbols: &'a Symbols,
     sites: Sites<Written>,
+    names: StoredNames<'a>,
 }
 
 fn runs_of_digits(text: &str) -> impl Iterator<Item = &str> {
@@ -65,17 +80,6 @@ fn runs_of_digits(text: &str) -> impl Iterator<Item = &str> {
 
 fn skeleton(text: &str) -> String {
     text.replace(|letter: char| letter.is_ascii_hexdigit(), "")
-}
-
-fn reads_alike(one: &Step, other: &Step, symbols: &Symbols) -> bool {
-    let is_alike = |(ours, theirs): (&FlatEffect, &FlatEffect)| {
-        ours.shape == theirs.shape && wording(one, ours, symbols) == wording(other, theirs, symbols)
-    };
-    let [ours, theirs] = [one, other].map(Step::flat_effects);
-    one.pc == other.pc
-        && one.has_code(&other.code())
-        && ours.len() == theirs.len()
-        && ours.iter().zip(theirs).all(is_alike)
 }
 
 impl<'a> Phrase<'a> {
@@ -89,6 +93,15 @@ impl<'a> Phrase<'a> {
                 .map(|digits| digits.value),
             symbols,
             sites: Sites::new(),
+            names: StoredNames::new(text, symbols),
+        }
+    }
+
+    #[inline(always)]
+    fn wording(&mut self, step: &Step, effect: &FlatEffect) -> u32 {
+        match effect.shape.is(EffectKind::Store) {
+            true => self.names.wording(effect.second, effect.shape.width()),
+            false => wording(step, effect),
         }
     }
 
@@ -98,7 +111,27 @@ impl<'a> Phrase<'a> {
         if step.has_effect(EffectKind::Mpu) || step.has_effect(EffectKind::ExternalAccess) {
             return Chance::Always;
         }
-        let parts = Event::Step(step.clone()).parts(self.symbols);
+        let overlays_at = |address| {
+            let all = self.symbols.program().sections_at(address);
+            Vec::from_iter(all.filter(|&own| !self.symbols.is_resident(own)))
+        };
+        let mut rivals = named_addresses(step)
+            .map(overlays_at)
+            .filter(|all| !all.is_empty());
+        let first = rivals.next().unwrap_or_default();
+        if rivals.any(|others| others != first) {
+            return Chance::Always;
+        }
+        // Any one of the overlays may be in memory, or none.
+        let with = |section| self.chance_with(step, &self.symbols.with_resident([section].into()));
+        first
+            .into_iter()
+            .map(with)
+            .fold(self.chance_with(step, self.symbols), Chance::or)
+    }
+
+    fn chance_with(&self, step: &Step, symbols: &Symbols) -> Chance {
+        let parts = Event::Step(step.clone()).parts(symbols);
         let sentence = parts.written(|_| "0x".into()).to_lowercase();
         if !skeleton(&sentence).contains(&self.skeleton) {
             return Chance::Never;
@@ -117,7 +150,7 @@ impl<'a> Phrase<'a> {
         let Body::Short { word, effect } = step.body else {
             return self.may_be_in_any(step);
         };
-        let variety = wording(step, &effect, self.symbols);
+        let variety = self.wording(step, &effect);
         match self.sites.place(step, variety) {
             Some(Written {
                 step:
@@ -179,17 +212,24 @@ impl<'a> Phrase<'a> {
 
     #[inline(never)]
     fn may_be_in_any(&mut self, step: &Step) -> bool {
-        let variety = step
-            .flat_effects()
-            .iter()
-            .fold(0, |sum, effect| sum ^ wording(step, effect, self.symbols));
+        let effects = step.flat_effects();
+        let wordings = SmallVec::from_iter(effects.iter().map(|own| self.wording(step, own)));
+        let variety = wordings.iter().fold(0, |sum, own| sum ^ own);
+        let reads_alike = |known: &Written| {
+            let is_like = |(ours, theirs): (&FlatEffect, &FlatEffect)| ours.shape == theirs.shape;
+            known.step.pc == step.pc
+                && step.has_code(&known.step.code())
+                && known.wordings.iter().eq(&wordings)
+                && effects.iter().zip(known.step.flat_effects()).all(is_like)
+        };
         let chance = match self.sites.place(step, variety) {
-            Some(known) if reads_alike(&known.step, step, self.symbols) => known.chance,
+            Some(known) if reads_alike(known) => known.chance,
             _ => {
                 let chance = self.chance_in(step);
                 *self.sites.place(step, variety) = Some(Written {
                     step: step.clone(),
                     variety,
+                    wordings,
                     chance,
                     repeats: self.repeats_after(step, chance),
                 });
