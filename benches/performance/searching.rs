@@ -54,13 +54,37 @@ pub fn searching(folder: &Path) {
             most,
         );
     }
+    let in_project = |path| Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
+    let record = |source, options: &str| {
+        let options = format!("-g -DROUNDS=100000000 {options}");
+        let elf = compile_firmware(folder, &[in_project(source)], &options);
+        std::fs::rename(elf, folder.join("endless.elf")).expect("it is renamed");
+        cost_of(folder, &record_line("endless.elf", 1, HUGE, "huge.q7t"));
+    };
+    let script = in_project("tests/vectors/source/overlays.ld");
+    record(
+        "benches/overlays.c",
+        &format!("-O1 -T {}", script.display()),
+    );
+    for (query, most) in [
+        ("in:unused", 3.0),
+        ("\"nowhere\"", 15.0),
+        ("exec\tif\ttotal==7", 15.0),
+        ("in:weigh\tif\ttotal==7", 15.0),
+    ] {
+        search_row(
+            folder,
+            "huge.q7t",
+            "1,000 million with overlays",
+            query,
+            most,
+        );
+    }
     for level in ["-O0", "-O2"] {
-        let source =
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/vectors/source/conditions.cpp");
-        let options = format!("-g -fno-exceptions -fno-rtti -DROUNDS=100000000 {level}");
-        let elf = compile_firmware(folder, &[source], &options);
-        std::fs::rename(elf, folder.join("members.elf")).expect("it is renamed");
-        cost_of(folder, &record_line("members.elf", 1, HUGE, "huge.q7t"));
+        record(
+            "tests/vectors/source/conditions.cpp",
+            &format!("-fno-exceptions -fno-rtti {level}"),
+        );
         let name = format!("1,000 million of C++ at `{level}`");
         for query in [
             "in:mixer::mix\tif\tcount==-1",

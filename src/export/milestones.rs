@@ -3,6 +3,7 @@
 use crate::address::{Addr, MAX_CORES, Region};
 use crate::model::event::Event;
 use crate::model::{Aside, ChunkHead, EventIndex, Events, Summary};
+use crate::program::Spot;
 use crate::timeline::Timeline;
 use foldhash::HashMap;
 use std::collections::BTreeSet;
@@ -21,8 +22,7 @@ pub struct Milestone {
 pub struct Picker<'a> {
     timeline: &'a Timeline,
     /// The function that starts at each address that has been jumped to, if one does.
-    functions: HashMap<Addr, Option<Region>>,
-    has_overlays: bool,
+    functions: HashMap<Spot, Option<Region>>,
 }
 
 impl<'a> Picker<'a> {
@@ -30,18 +30,14 @@ impl<'a> Picker<'a> {
         Self {
             timeline,
             functions: HashMap::default(),
-            has_overlays: timeline.symbols().program().has_overlays(),
         }
     }
 
     /// Whether the jump from `pc` to `target` at event `index` goes to the start of another function.
     #[inline(never)]
     fn enters_function(&mut self, index: EventIndex, pc: Addr, target: Addr) -> bool {
-        // With overlays, what lies at an address can change during the run.
-        if self.has_overlays {
-            self.functions.clear();
-        }
-        let function = self.functions.entry(target).or_insert_with(|| {
+        let spot = self.timeline.spot_at(index, target);
+        let function = self.functions.entry(spot).or_insert_with(|| {
             let function = self.timeline.symbols_at(index).function_at(target);
             function
                 .filter(|function| function.start.address == target)

@@ -8,6 +8,7 @@ use crate::address::{Addr, CoreId, MAX_CORES};
 use crate::analysis;
 use crate::model::event::{EntryCause, Event, Kind, Step};
 use crate::model::{Aside, Bookmark, EventIndex};
+use crate::program::Spot;
 use crate::timeline::{Timeline, ahead};
 use crate::trace::TraceError;
 use foldhash::HashMap;
@@ -50,7 +51,7 @@ enum Name {
 
 struct Exporter<'a, W> {
     /// The name at each address that has been called, as a JSON string.
-    names: HashMap<Addr, Rc<str>>,
+    names: HashMap<Spot, Rc<str>>,
     /// The analyses' findings that are still to come in this chunk.
     findings: VecDeque<Aside>,
     timeline: &'a Timeline,
@@ -187,13 +188,10 @@ impl<W: Write> Exporter<'_, W> {
         }))
     }
 
-    /// The name at `address` at event `index`. Only with overlays can that change during a run.
+    /// The name at `address` at event `index`.
     fn name(&mut self, index: EventIndex, address: Addr) -> Rc<str> {
-        if self.timeline.symbols().program().has_overlays() {
-            self.names.clear();
-        }
         self.names
-            .entry(address)
+            .entry(self.timeline.spot_at(index, address))
             .or_insert_with(|| quoted(&self.timeline.symbols_at(index).name(address)))
             .clone()
     }

@@ -21,7 +21,7 @@ impl SectionId {
 }
 
 /// A place in a program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Spot {
     /// The section that holds it, or `None` for a device address that none holds, or several do.
     pub section: Option<SectionId>,

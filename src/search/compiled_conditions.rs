@@ -23,8 +23,9 @@ use crate::timeline::{PageCopies, Timeline};
 use crate::trace::TraceError;
 use foldhash::HashMap;
 
-/// A condition, the address of an instruction, and the one that it goes on to.
-type SiteKey = (*const Condition, Addr, Addr);
+/// A condition, the address of an instruction, and the one that it goes on to. Code can change, so the last part says
+/// whether it is an `entry`, which decides where the condition is tried.
+type SiteKey = (*const Condition, Addr, Addr, bool);
 
 /// One condition at one instruction.
 struct Site<'a> {
@@ -119,6 +120,8 @@ pub(super) struct CompiledConditions<'a> {
     positions: HashMap<SiteKey, usize>,
     has_settled_words: bool,
     shortcuts: Sites<Shortcut>,
+    /// The event from which the shortcuts no longer hold, since the words name an overlay.
+    shortcuts_end: EventIndex,
     /// Whether instructions can be idle. That needs a sole condition, and words that say the same each time.
     has_idle_steps: bool,
     /// The refutation at the last event that was followed, and that at the event in hand.
@@ -142,6 +145,7 @@ impl<'a> CompiledConditions<'a> {
         let following = conditions.iter().filter_map(|own| own.following).max();
         Self {
             has_idle_steps: term.has_settled_words()
+                && !term.names_an_overlay()
                 && conditions.len() == 1
                 && following != Some(Following::Every),
             refuted: None,
@@ -151,6 +155,7 @@ impl<'a> CompiledConditions<'a> {
             positions: HashMap::default(),
             has_settled_words: term.has_settled_words(),
             shortcuts: Sites::new(),
+            shortcuts_end: EventIndex(u64::MAX),
             pages: PageCopies::default(),
             calls: Calls::default(),
             state: following.map(FollowedState::new),
@@ -163,6 +168,9 @@ impl<'a> CompiledConditions<'a> {
         summary: &Summary,
     ) -> Result<(), TraceError> {
         self.calls.begin_chunk();
+        if self.term.names_an_overlay() {
+            self.shortcuts_end = summary.events.start;
+        }
         if let Some(state) = &mut self.state {
             state.begin_chunk(timeline, summary)?;
         }
@@ -249,6 +257,9 @@ impl<'a> CompiledConditions<'a> {
     /// Whether an instruction matches the query. It has not been followed yet.
     #[inline(always)]
     pub fn matches(&mut self, timeline: &Timeline, scanned: &Scanned, step: &Step) -> bool {
+        if scanned.index >= self.shortcuts_end {
+            self.renew_shortcuts(timeline, scanned.index);
+        }
         let is_ruled_out = match *self.shortcut_at(step) {
             Some(Shortcut { key, site }) if Some(key) == StepKey::of(step) => match site {
                 Some(site) => self.rules_out(site as usize, timeline, scanned, step),
@@ -257,6 +268,12 @@ impl<'a> CompiledConditions<'a> {
             _ => false,
         };
         !is_ruled_out && self.try_words(timeline, scanned, step)
+    }
+
+    #[cold]
+    fn renew_shortcuts(&mut self, timeline: &Timeline, index: EventIndex) {
+        self.shortcuts = Sites::new();
+        self.shortcuts_end = timeline.next_overlay_change(index).unwrap_or(index);
     }
 
     /// A step that does not jump keeps its place beside its neighbours, for the sake of the host's cache.
@@ -291,7 +308,12 @@ impl<'a> CompiledConditions<'a> {
         scanned: &Scanned,
         step: &Step,
     ) -> usize {
-        let key = (std::ptr::from_ref(condition), step.pc, step.next);
+        let key = (
+            std::ptr::from_ref(condition),
+            step.pc,
+            step.next,
+            step.has_effect(EffectKind::Entry),
+        );
         *self.positions.entry(key).or_insert_with(|| {
             let landing = condition.landing(timeline, scanned.index, scanned.event);
             self.sites.push(Site {

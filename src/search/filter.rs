@@ -8,6 +8,7 @@ use super::verdict::Verdicts;
 use crate::address::Region;
 use crate::model::event::{EffectKind, Step};
 use crate::model::{Pattern, Repeats, Scanned, Selector, Summary};
+use crate::program::SectionId;
 use crate::timeline::{StepFilter, Timeline};
 use crate::trace::Result;
 
@@ -63,6 +64,7 @@ impl StepFilter for QueryFilter<'_> {
     }
 
     fn begin_chunk(&mut self, timeline: &Timeline, summary: &Summary) -> Result<()> {
+        self.words.begin_chunk(timeline, summary)?;
         self.conditions
             .iter_mut()
             .try_for_each(|own| own.begin_chunk(timeline, summary))
@@ -97,6 +99,11 @@ enum Filter<'a> {
     /// Words that an instruction's address or code may settle. The selector holds all that they can match.
     Settled(Selector, Verdicts<'a>),
     Phrase(Phrase<'a>),
+    /// An overlay, and whether it may be in memory during this chunk.
+    Resident {
+        section: SectionId,
+        is_possible: bool,
+    },
 }
 
 impl<'a> Filter<'a> {
@@ -144,12 +151,29 @@ impl<'a> Filter<'a> {
             // Only bundles can match these, so the pattern is one that no scalar word has.
             Term::Mnemonic(_) | Term::Shape(_) => settled(Selector::of_words(0, 1)),
             Term::Not(_) => settled(Selector::ALL),
-            // With overlays, an address may change its name from one step to the next.
-            Term::Text(text) if !timeline.symbols().program().has_overlays() => {
-                Self::Phrase(Phrase::new(text, timeline.symbols()))
-            }
+            Term::Text(text) => Self::Phrase(Phrase::new(text, timeline.symbols())),
+            &Term::Resident(section) => Self::Resident {
+                section,
+                is_possible: true,
+            },
             _ => Self::Selected(Selector::ALL),
         }
+    }
+
+    fn begin_chunk(&mut self, timeline: &Timeline, summary: &Summary) -> Result<()> {
+        match self {
+            Self::All(parts) | Self::Any(parts) => {
+                for part in parts {
+                    part.begin_chunk(timeline, summary)?;
+                }
+            }
+            Self::Resident {
+                section,
+                is_possible,
+            } => *is_possible = timeline.is_ever_resident(summary, *section)?,
+            _ => {}
+        }
+        Ok(())
     }
 
     #[inline(never)]
@@ -163,7 +187,10 @@ impl<'a> Filter<'a> {
 
     fn selector(&self) -> Selector {
         match self {
-            Self::Executes(_) => Selector::ALL,
+            Self::Resident {
+                is_possible: false, ..
+            } => Selector::NONE,
+            Self::Executes(_) | Self::Resident { .. } => Selector::ALL,
             Self::Selected(selector) | Self::Settled(selector, _) => *selector,
             Self::All(parts) => parts
                 .iter()
@@ -222,6 +249,7 @@ impl<'a> Filter<'a> {
             }),
             Self::Settled(selector, verdicts) => selector.selects(step) && !verdicts.rule_out(step),
             Self::Phrase(phrase) => phrase.may_be_in(step),
+            Self::Resident { is_possible, .. } => *is_possible,
             Self::All(_) | Self::Any(_) => self.passes_parts(step),
         }
     }

@@ -118,6 +118,13 @@ impl Term {
         self.has(&|term| matches!(term, Self::Holds(_)))
     }
 
+    pub(super) fn names_an_overlay(&self) -> bool {
+        self.has(&|term| match term {
+            Self::Not(term) => term.names_an_overlay(),
+            _ => matches!(term, Self::Resident(_)),
+        })
+    }
+
     pub(super) fn names_instructions(&self) -> bool {
         self.has(&|term| matches!(term, Self::Executes(_)))
     }
@@ -222,13 +229,13 @@ impl Term {
     }
 
     /// Whether its words ask only about an instruction's core, address, code and kinds of effect. They then say the same
-    /// each time that those are the same.
+    /// each time that those are the same, for as long as the same overlays are in memory.
     pub(super) fn has_settled_words(&self) -> bool {
         use Term::*;
         match self {
             All(terms) | Any(terms) => terms.iter().all(Self::has_settled_words),
             Not(term) => term.has_settled_words(),
-            Holds(_) | Core(_) => true,
+            Holds(_) | Core(_) | Resident(_) => true,
             word => word.asks_about_code() || word.asks_about_effects(),
         }
     }
@@ -263,7 +270,7 @@ impl Term {
             (Self::Concerns(region), Event::Finding(finding)) => {
                 finding.site().is_some_and(|site| region.contains(site.pc))
             }
-            (Self::Resident(section), _) => timeline.symbols_at(index).is_resident(*section),
+            (Self::Resident(section), _) => timeline.residents_at(index).contains(section),
             (Self::Op(..) | Self::Mnemonic(_), _) => event
                 .code()
                 .is_some_and(|code| self.names_an_operation_of(code)),

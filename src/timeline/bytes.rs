@@ -2,13 +2,13 @@
 
 use super::Timeline;
 use crate::address::{Addr, CoreId, Region};
-use crate::model::event::Event;
+
 use crate::model::{
-    Bank, Cell, EventIndex, EventRange, Location, PAGE_BITS, Patch, Repeats, Selector, Span, Write,
+    Bank, Cell, EventIndex, EventRange, Location, PAGE_BITS, Patch, Selector, Span, Write,
 };
 use crate::trace::Result;
 use std::collections::BTreeSet;
-use std::ops::ControlFlow;
+
 use std::sync::{Mutex, PoisonError};
 
 const MOST_RECENT: usize = 32;
@@ -177,18 +177,11 @@ impl Timeline {
                 self.footprint(summary)?.written.ranges().for_each(mark);
                 continue;
             }
-            let mut mark = |event: &Event| event.writes(|write| mark(write.span().keys()));
-            if self.is_decoded(summary) {
-                let chunk = self.chunk(summary.events.start)?;
-                chunk.within(events).for_each(|(_, event)| mark(event));
-            } else {
-                self.scan(summary, Selector::storing(span.region), |scanned| {
-                    if events.contains(scanned.index) {
-                        mark(scanned.event);
-                    }
-                    ControlFlow::Continue(Repeats::Wanted)
-                })?;
-            }
+            self.each_selected(summary, Selector::storing(span.region), |index, event| {
+                if events.contains(index) {
+                    event.writes(|write| mark(write.span().keys()));
+                }
+            })?;
         }
         self.recent.bytes.written.keep(span, all, &is_written);
         Ok(is_written)

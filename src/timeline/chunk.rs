@@ -2,7 +2,7 @@
 
 use crate::model::event::Event;
 use crate::model::{Aside, EventIndex, EventRange, Events, State};
-use crate::program::SectionId;
+
 use std::sync::{Arc, OnceLock};
 
 /// A chunk that has been read, with what is worked out from it when first needed.
@@ -16,7 +16,6 @@ pub struct OpenChunk {
     /// The engine's own state at the chunk's start, encoded. Without it, no run can resume there.
     pub progress: Option<Vec<u8>>,
     pub(crate) depths: OnceLock<Vec<u32>>,
-    pub(crate) residents: OnceLock<Vec<Residents>>,
 }
 
 impl Drop for OpenChunk {
@@ -85,10 +84,4 @@ impl EventRef {
     pub fn depth(&self) -> u32 {
         self.chunk.depth(self.index)
     }
-}
-
-/// The overlays that are in memory once event `from` has happened.
-pub struct Residents {
-    pub from: EventIndex,
-    pub sections: Arc<[SectionId]>,
 }

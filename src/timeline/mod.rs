@@ -66,6 +66,7 @@ use crate::trace::{
 use bytes::RecentBytes;
 use cache::{Cache, ChunkId};
 use fold::LastFold;
+use overlays::Residents;
 use std::any::{Any, TypeId};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::ControlFlow;
@@ -115,6 +116,7 @@ pub struct Timeline {
     shared: Arc<Shared>,
     index: Arc<Index>,
     chunks: Arc<Cache<OpenChunk>>,
+    residents: Arc<Cache<Vec<Residents>>>,
     watch: Arc<Watch>,
     recent: Arc<Recent>,
 }
@@ -162,6 +164,7 @@ impl Timeline {
             index: Arc::new(index),
             chunks: Cache::new(|chunk: &OpenChunk| chunk.events.iter().map(Event::weight).sum())
                 .into(),
+            residents: Arc::default(),
             watch: Arc::default(),
             recent: Arc::default(),
         }
@@ -181,6 +184,7 @@ impl Timeline {
     pub(crate) fn for_worker(&self) -> Self {
         Self {
             chunks: Cache::smallest().into(),
+            residents: Cache::smallest().into(),
             ..self.watched(self.watch.clone())
         }
     }
@@ -414,7 +418,6 @@ impl Timeline {
                 asides,
                 progress,
                 depths: OnceLock::new(),
-                residents: OnceLock::new(),
             })
         })
     }
@@ -442,6 +445,26 @@ impl Timeline {
         let id = self.reach(summary.events.start)?;
         self.reader(id)
             .scan(&*self.located(id)?, selector, earlier, &mut each)
+    }
+
+    /// Shows `each` at least those events of a chunk that `selector` takes. It scans the chunk unless that is open.
+    fn each_selected(
+        &self,
+        summary: &Summary,
+        selector: Selector,
+        mut each: impl FnMut(EventIndex, &Event),
+    ) -> Result<()> {
+        if self.is_decoded(summary) {
+            let chunk = self.chunk(summary.events.start)?;
+            chunk
+                .within(summary.events)
+                .for_each(|(index, event)| each(index, event));
+            return Ok(());
+        }
+        self.scan(summary, selector, |scanned| {
+            each(scanned.index, scanned.event);
+            ControlFlow::Continue(Repeats::Wanted)
+        })
     }
 
     /// Whether a scan of the chunk can give [`Scanned::registers`].

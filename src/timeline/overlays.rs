@@ -3,18 +3,23 @@
 //! Firmware copies overlays in as it likes and tells nobody. The one that counts is that whose
 //! bytes memory holds.
 
-use super::chunk::Residents;
-use super::{OpenChunk, Timeline};
-use crate::address::CoreId;
+use super::{ChunkId, Timeline};
+use crate::address::{Addr, CoreId};
 use crate::model::event::{Event, Kind, Phase};
-use crate::model::{Cell, EventIndex, Origin, Span};
-use crate::program::{Section, SectionId};
+use crate::model::{Cell, EventIndex, Origin, Selector, Span, Summary};
+use crate::program::{Section, SectionId, Spot};
 use crate::symbols::Symbols;
-use crate::trace::TraceError;
+use crate::trace::Result;
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// The most overlays that are followed. Addresses of further ones go by all their names.
 const MOST_OVERLAYS: usize = 256;
+
+/// The overlays that are in memory once event `from` has happened.
+pub(super) struct Residents {
+    from: EventIndex,
+    sections: Arc<[SectionId]>,
+}
 
 /// An overlay, and what memory holds at its addresses.
 struct Watched<'a> {
@@ -75,24 +80,44 @@ impl Timeline {
     /// The run's names as they stand after event `index`.
     pub fn symbols_at(&self, index: EventIndex) -> Symbols {
         let symbols = self.symbols().with_library(self.library_at(index));
-        let chunk = symbols
-            .program()
-            .has_overlays()
-            .then(|| self.chunk(index).ok())
-            .flatten();
-        let Some(chunk) = chunk else {
-            return symbols;
+        match symbols.program().has_overlays() {
+            true => symbols.with_resident(self.residents_at(index)),
+            false => symbols,
+        }
+    }
+
+    /// Pairs `address` with the section that is in memory there after event `index`.
+    pub(crate) fn spot_at(&self, index: EventIndex, address: Addr) -> Spot {
+        let spot = self.symbols().spot(address);
+        match spot.section {
+            None if self.symbols().program().has_overlays() => self.symbols_at(index).spot(address),
+            _ => spot,
+        }
+    }
+
+    /// The overlays that are in memory after event `index`. Where memory cannot be read there are none, and so an address
+    /// goes by the names of all its overlays.
+    pub(crate) fn residents_at(&self, index: EventIndex) -> Arc<[SectionId]> {
+        let changes = self.reach(index).and_then(|id| self.residents_in(id));
+        let current = |changes: Arc<Vec<Residents>>| {
+            let passed = changes.partition_point(|own| own.from <= index);
+            Some(changes[..passed].last()?.sections.clone())
         };
-        // Where memory cannot be read, an address goes by the names of all its overlays.
-        let changes = chunk
-            .residents
-            .get_or_init(|| self.residents_in(&chunk).unwrap_or_default());
-        let current = changes[..changes.partition_point(|change| change.from <= index)].last();
-        symbols.with_resident(
-            current
-                .map(|change| change.sections.clone())
-                .unwrap_or_default(),
-        )
+        changes.ok().and_then(current).unwrap_or_default()
+    }
+
+    /// The first event after `index` at which other overlays may be in memory.
+    pub(crate) fn next_overlay_change(&self, index: EventIndex) -> Result<EventIndex> {
+        let id = self.reach(index)?;
+        let changes = self.residents_in(id)?;
+        let next = changes.get(changes.partition_point(|own| own.from <= index));
+        Ok(next.map_or(self.entry(id).summary.events.end, |own| own.from))
+    }
+
+    /// Whether the overlay is in memory at some event of the chunk.
+    pub(crate) fn is_ever_resident(&self, summary: &Summary, section: SectionId) -> Result<bool> {
+        let changes = self.residents_in(self.reach(summary.events.start)?)?;
+        Ok(changes.iter().any(|own| own.sections.contains(&section)))
     }
 
     /// The number of the library that is being prelinked at event `index`, and else of the first.
@@ -110,43 +135,71 @@ impl Timeline {
         found.partition_point(|&header| header < index)
     }
 
-    fn residents_in(&self, chunk: &OpenChunk) -> Result<Vec<Residents>, TraceError> {
+    /// The overlays that are followed, each with its bytes in memory.
+    fn overlays(&self) -> Vec<(&Section, Span)> {
         let sections = self.symbols().program().sections();
-        let mut overlays = Vec::new();
-        for section in sections
-            .filter(|section| section.is_overlay && !section.bytes.is_empty())
+        let span = |own: &Section| {
+            self.locate(CoreId::FIRST, own.region.base)
+                .span(own.bytes.len() as u32)
+        };
+        let overlays = sections.filter(|own| own.is_overlay && !own.bytes.is_empty());
+        overlays
             .take(MOST_OVERLAYS)
-        {
-            let span = self
-                .locate(CoreId::FIRST, section.region.base)
-                .span(section.bytes.len() as u32);
+            .map(|own| (own, span(own)))
+            .collect()
+    }
+
+    /// Which overlays are in memory at the start of a chunk, and then each change.
+    fn residents_in(&self, id: ChunkId) -> Result<Arc<Vec<Residents>>> {
+        self.residents.get_or_load(id, || {
+            let (summary, overlays) = (&self.entry(id).summary, self.overlays());
+            let may_change =
+                |own: &Summary| overlays.iter().any(|&(_, span)| own.touches_pages_of(span));
+            let mut earlier = self.chunks_before(id).rev();
+            match earlier.find(|&(id, own)| may_change(own) || self.residents.holds(id)) {
+                Some((last, _)) if !may_change(summary) => Ok(vec![Residents {
+                    from: summary.events.start,
+                    sections: self
+                        .residents_in(last)?
+                        .last()
+                        .map(|own| own.sections.clone())
+                        .unwrap_or_default(),
+                }]),
+                _ => self.follow_overlays(summary, &overlays),
+            }
+        })
+    }
+
+    fn follow_overlays(
+        &self,
+        summary: &Summary,
+        overlays: &[(&Section, Span)],
+    ) -> Result<Vec<Residents>> {
+        let (mut watched, mut writers) = (Vec::new(), Selector::NONE);
+        for &(section, span) in overlays {
             let mut overlay = Watched {
                 section,
                 span,
-                cells: self.read(chunk.first, span)?,
+                cells: self.read_keyframe(summary.events.start, span)?,
                 matching: 0,
             };
             overlay.matching = overlay.count_matching(0..section.bytes.len());
-            overlays.push(overlay);
+            watched.push(overlay);
+            writers = writers.union(Selector::storing(span.region));
         }
         let mut changes = vec![Residents {
-            from: chunk.first,
-            sections: best_matches(&overlays),
+            from: summary.events.start,
+            sections: best_matches(&watched),
         }];
-        for (from, event) in chunk.first.counting_up().zip(&chunk.events) {
-            if overlays
-                .iter_mut()
-                .map(|overlay| overlay.apply(event))
-                .filter(|&is_written| is_written)
-                .count()
-                > 0
+        self.each_selected(summary, writers, |from, event| {
+            let applied = watched.iter_mut().map(|overlay| overlay.apply(event));
+            if applied.fold(false, |any, is_written| any | is_written)
+                && let sections = best_matches(&watched)
+                && changes.last().is_some_and(|last| last.sections != sections)
             {
-                changes.push(Residents {
-                    from,
-                    sections: best_matches(&overlays),
-                });
+                changes.push(Residents { from, sections });
             }
-        }
+        })?;
         Ok(changes)
     }
 }

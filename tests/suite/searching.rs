@@ -266,6 +266,29 @@ fn a_long_search_finds_the_variables_of_a_condition() {
 }
 
 #[test]
+#[ignore = "needs gcc-xtensa-lx106"]
+fn a_long_search_follows_the_overlays() {
+    let script = in_project("tests/vectors/source/overlays.ld");
+    let options = format!("-g -O1 -DROUNDS=3 -T {}", script.display());
+    let timeline = run_elf(compile_case(&["../../benches/overlays.c"], &options));
+    assert!(timeline.count() > 170_000);
+    assert_eq!(matches_agree(&timeline, "in:unused"), 0);
+    assert_eq!(matches_agree(&timeline, "pc:weigh"), 3);
+    assert_eq!(matches_agree(&timeline, "\"→ fill+\""), 3 * 8 * 256);
+    assert_eq!(matches_agree(&timeline, "\"<samples[77]\""), 3 * 8);
+    for typed in [
+        "\"weigh+0x\"",
+        "\"]>] = 0x12\"",
+        "in:weigh or pc:fill",
+        "in:weigh if total != 0 && $a4 % 97 == 5",
+        "in:scramble if word % 97 == 5",
+        "store if samples[3] % 5 == 1",
+    ] {
+        assert!(matches_agree(&timeline, typed) > 0, "{typed}");
+    }
+}
+
+#[test]
 fn a_condition_on_memory_is_found_from_either_end_of_a_long_run() {
     let timeline =
         run_code("li a2, 100000; li a7, 0x90000; 1: addi a2, a2, -1; s32i a2, a7, 0; bnez a2, 1b");
