@@ -1,15 +1,15 @@
 //! Where a run's cycles go, by function and by line.
 
 mod charges;
+mod names;
 
-use crate::address::{Addr, CoreId};
-use crate::program::Spot;
+use crate::address::CoreId;
 use crate::program::dwarf::SourceLine;
 use crate::symbols::Symbols;
 use crate::timeline::Timeline;
 use crate::trace::Result;
 use charges::Charges;
-use std::cell::OnceCell;
+use names::NamedStacks;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -75,45 +75,11 @@ pub struct Profile {
     pub stacks: BTreeMap<Vec<String>, u64>,
 }
 
-struct FunctionNames<'a> {
-    symbols: &'a Symbols,
-    /// The starts of the functions that no symbol names, in order. Finding them reads all the code.
-    unnamed: OnceCell<Vec<Spot>>,
-}
-
-impl FunctionNames<'_> {
-    fn without_symbol(&self, pc: Addr) -> Option<String> {
-        let (program, spot) = (self.symbols.program(), self.symbols.spot(pc));
-        let starts = self.unnamed.get_or_init(|| {
-            let all = program
-                .sections()
-                .flat_map(|section| program.unnamed_functions(section.id));
-            Vec::from_iter(BTreeSet::from_iter(all))
-        });
-        let &start = starts[..starts.partition_point(|&start| start <= spot)].last()?;
-        (start.section == spot.section).then(|| program.unnamed_function_name(start))
-    }
-
-    /// The functions that the code at `pc` is in, from the one that holds the others inlined.
-    fn at(&self, pc: Addr) -> Vec<String> {
-        let symbols = self.symbols;
-        let described = symbols.program().activations(symbols.spot(pc));
-        let names = described
-            .iter()
-            .rev()
-            .filter(|own| own.has_instruction() && !own.name().is_empty())
-            .map(|own| own.name().to_owned());
-        let names = Vec::from_iter(names);
-        if !names.is_empty() {
-            return names;
-        }
-        let plain = symbols
-            .function_at(pc)
-            .and_then(|function| symbols.function_name(function.start.address))
-            .or_else(|| symbols.function_name(pc))
-            .or_else(|| self.without_symbol(pc));
-        vec![plain.unwrap_or("?".into())]
-    }
+fn cost_of<'a>(all: &'a mut BTreeMap<String, FunctionCost>, name: &str) -> &'a mut FunctionCost {
+    all.entry(name.into()).or_insert_with(|| FunctionCost {
+        name: name.into(),
+        ..FunctionCost::default()
+    })
 }
 
 impl Profile {
@@ -131,46 +97,41 @@ impl Profile {
         symbols: &Symbols,
     ) -> Self {
         let mut profile = Self::default();
-        let functions_in = FunctionNames {
-            symbols,
-            unnamed: OnceCell::new(),
-        };
-        let mut callers = vec![Vec::new()];
+        let mut named = NamedStacks::new(symbols);
+        let mut callers = vec![NamedStacks::EMPTY];
         for &(caller, from) in &stacks {
-            callers.push([callers[caller].clone(), functions_in.at(from)].concat());
+            callers.push(named.within(callers[caller], from));
         }
         let (mut functions, mut lines) = (BTreeMap::<String, FunctionCost>::new(), BTreeMap::new());
-        for (pc, stack, cost) in costs {
-            let (names, line) = (
-                [callers[stack].clone(), functions_in.at(pc)].concat(),
-                symbols.line_at(pc).cloned(),
+        let mut cycles = BTreeMap::<_, u64>::new();
+        for at_one_address in costs.chunk_by(|(one, ..), (other, ..)| one == other) {
+            let mut own = Cost::default();
+            for &(pc, stack, cost) in at_one_address {
+                *cycles.entry(named.within(callers[stack], pc)).or_default() += cost.cycles;
+                own += cost;
+            }
+            let pc = at_one_address[0].0;
+            let (name, line) = (named.innermost_at(pc), symbols.line_at(pc).cloned());
+            let function = cost_of(&mut functions, &name);
+            function.own += own;
+            function.line = function.line.take().or(line.clone());
+            let key = (
+                name.clone(),
+                line.as_ref().map(|line| (line.path.clone(), line.number)),
             );
+            let unused = || LineCost {
+                function: name,
+                line,
+                own: Cost::default(),
+            };
+            lines.entry(key).or_insert_with(unused).own += own;
+        }
+        for (stack, cycles) in cycles {
+            let names = named.names_in(stack);
             for name in BTreeSet::from_iter(&names) {
-                functions
-                    .entry(name.clone())
-                    .or_insert_with(|| FunctionCost {
-                        name: name.clone(),
-                        ..FunctionCost::default()
-                    })
-                    .total += cost.cycles;
+                cost_of(&mut functions, name).total += cycles;
             }
-            if let Some(function) = names.last().and_then(|name| functions.get_mut(name)) {
-                function.own += cost;
-                function.line = function.line.take().or(line.clone());
-                let key = (
-                    function.name.clone(),
-                    line.as_ref().map(|line| (line.path.clone(), line.number)),
-                );
-                lines
-                    .entry(key)
-                    .or_insert_with(|| LineCost {
-                        function: function.name.clone(),
-                        line,
-                        own: Cost::default(),
-                    })
-                    .own += cost;
-            }
-            *profile.stacks.entry(names).or_default() += cost.cycles;
+            profile.stacks.insert(names, cycles);
         }
         (profile.calls, profile.functions, profile.lines) = (
             calls,
