@@ -4,29 +4,21 @@ use super::calls::{Call, Calls};
 use super::followed_state::FollowedState;
 use crate::address::{Addr, Region};
 use crate::expr::{Anchors, Inputs, Unanswered};
-use crate::isa::AddressRegister;
-use crate::model::event::{EffectKind, EffectKinds, Step};
+use crate::isa::{AddressRegister, Special};
+use crate::model::event::{EffectKind, EffectKinds, FlatEffect, Step};
 use crate::model::{CoreState, Register, Scanned};
 use crate::timeline::{PageCopies, Reading, Timeline};
 
-/// After any other effect the core may be in another window, which a reader learns only with the next instruction.
-const FOLLOWED: EffectKinds = {
-    use EffectKind::*;
-    EffectKinds::of(&[
-        Nothing,
-        Set,
-        Load,
-        Store,
-        Loop,
-        Call,
-        Return,
-        Entry,
-        WindowReturn,
-        SetWide,
-        Read,
-        StoreWide,
-    ])
-};
+/// Whether the core may be in another window after `effect`, which a reader learns only with the next instruction.
+#[inline(always)]
+fn may_turn_unseen(effect: FlatEffect) -> bool {
+    let (shape, kinds) = (
+        effect.shape,
+        const { EffectKinds::of(&[EffectKind::Special, EffectKind::Implicit]) },
+    );
+    shape.kinds().intersects(kinds)
+        && [Special::Wb as u8, Special::Ms as u8].contains(&shape.number())
+}
 
 pub(super) struct ScanInputs<'a> {
     pub timeline: &'a Timeline,
@@ -46,7 +38,7 @@ impl Inputs for ScanInputs<'_> {
     #[inline(always)]
     fn register(&self, register: AddressRegister) -> Option<u32> {
         let [before, after] = self.scanned.registers?;
-        let is_followed = || self.step.effect_kinds().is_within(FOLLOWED);
+        let is_followed = || !self.step.any_effect(may_turn_unseen);
         let all = if self.is_before {
             before
         } else {
