@@ -12,11 +12,11 @@ pub struct Selector {
     pub(crate) kinds: EffectKinds,
     /// All bundles, and the scalar instructions whose words have this pattern.
     pub(crate) word: Option<Pattern>,
-    /// Bundles, and those with several effects or a wide one, if they can have an effect of one of these kinds.
-    pub(crate) long_kinds: EffectKinds,
+
     /// Those that can write one of a0 to a15, each of which has a bit here.
     pub(crate) results: u16,
-    /// Those whose only effect gives such a value, loads from one of these addresses, or stores at one of those.
+    /// Those with an effect that gives such a value, loads from one of these addresses, or stores at one of those. A wide
+    /// effect gives each word that starts at one of its even bytes.
     pub(crate) value: Option<Pattern>,
     pub(crate) read: Option<Numbers>,
     pub(crate) written: Option<Numbers>,
@@ -55,6 +55,12 @@ impl Numbers {
         number.wrapping_sub(self.first) <= self.more
     }
 
+    /// Whether they have one of the `count` numbers from `start` on.
+    #[inline(always)]
+    fn meet(self, start: u32, count: u8) -> bool {
+        self.contain(start) || self.first.wrapping_sub(start) < count.into()
+    }
+
     /// These and the `other` numbers, with those between.
     fn union(self, other: Self) -> Self {
         let reaching = |one: Self, other: Self| Self {
@@ -88,6 +94,18 @@ impl Pattern {
     #[inline(always)]
     pub fn fits(self, word: u32) -> bool {
         word & self.mask == self.bits
+    }
+
+    /// Whether it fits a word that starts at an even byte of `data`. It has no early exit, so that the compiler vectorises it.
+    #[inline(always)]
+    fn fits_within(self, data: &[u8]) -> bool {
+        let has = |data: &[u8]| {
+            let words = data.as_chunks().0.iter();
+            words.fold(false, |found, &word| {
+                found | self.fits(u32::from_le_bytes(word))
+            })
+        };
+        data.len() >= 4 && (has(data) | has(&data[2..]))
     }
 
     /// The bits on which the two agree.
@@ -124,7 +142,7 @@ impl Selector {
         Self {
             kinds,
             word: None,
-            long_kinds: EffectKinds(0),
+
             results: 0,
             value: None,
             read: None,
@@ -145,8 +163,7 @@ impl Selector {
     pub(crate) fn loading(region: Region) -> Self {
         Self {
             read: Some(Numbers::reaching(region)),
-            long_kinds: EffectKinds::of(&[EffectKind::Load]),
-            ..Self::of(EffectKinds::of(&[EffectKind::Read]))
+            ..Self::NONE
         }
     }
 
@@ -154,8 +171,7 @@ impl Selector {
     pub(crate) fn storing(region: Region) -> Self {
         Self {
             written: Some(Numbers::reaching(region)),
-            long_kinds: EffectKinds::of(&[EffectKind::Store]),
-            ..Self::of(EffectKinds::of(&[EffectKind::StoreWide]))
+            ..Self::NONE
         }
     }
 
@@ -179,7 +195,7 @@ impl Selector {
         Self {
             kinds: EffectKinds(self.kinds.0 | other.kinds.0),
             word: join([self.word, other.word], Pattern::union),
-            long_kinds: EffectKinds(self.long_kinds.0 | other.long_kinds.0),
+
             results: self.results | other.results,
             value: join([self.value, other.value], Pattern::union),
             read: join([self.read, other.read], Numbers::union),
@@ -194,7 +210,6 @@ impl Selector {
         &self,
         code: Code,
         shapes: impl Iterator<Item = Shape> + Clone,
-        is_short: bool,
     ) -> bool {
         let kinds = shapes
             .clone()
@@ -208,7 +223,6 @@ impl Selector {
         self.kinds
             .intersects(EffectKinds(kinds.0 | 1 << EffectKind::Nothing as u8))
             || self.word.is_some_and(has_word)
-            || (!is_short && self.long_kinds.intersects(kinds))
             || (self.results != 0 && shapes.into_iter().any(is_result))
     }
 
@@ -233,18 +247,37 @@ impl Selector {
             || (is_at(self.written) && effect.shape.is(EffectKind::Store))
     }
 
+    /// The same for any number of effects. `data` has the values of the wide ones.
+    #[inline(always)]
+    pub(crate) fn selects_effects(&self, effects: &[FlatEffect], data: &[u8], end: Addr) -> bool {
+        let reaches = |effect: &FlatEffect, addresses: Option<Numbers>| {
+            addresses.is_some_and(|own| own.meet(effect.second, effect.shape.width()))
+        };
+        let gives = |effect: &FlatEffect| {
+            self.value
+                .is_some_and(|own| own.fits_within(effect.bytes_in(data)))
+        };
+        let selects = |effect: &FlatEffect| match effect.shape.kind() {
+            EffectKind::SetWide => gives(effect),
+            EffectKind::Read => reaches(effect, self.read),
+            EffectKind::StoreWide => reaches(effect, self.written) || gives(effect),
+            _ => self.selects_effect(*effect, end),
+        };
+        self.asks_about_numbers() && effects.iter().any(selects)
+    }
+
     #[inline(always)]
     pub(crate) fn selects(&self, step: &Step) -> bool {
         match &step.body {
             &Body::Short { word, effect } => {
-                self.selects_code(Code::Scalar(word), std::iter::once(effect.shape), true)
+                self.selects_code(Code::Scalar(word), std::iter::once(effect.shape))
                     || self.selects_effect(effect, step.end())
             }
-            Body::Long(_) => self.selects_code(
-                step.code(),
-                step.flat_effects().iter().map(|effect| effect.shape),
-                false,
-            ),
+            Body::Long(_) => {
+                let effects = step.flat_effects();
+                self.selects_code(step.code(), effects.iter().map(|effect| effect.shape))
+                    || self.selects_effects(effects, step.data(), step.end())
+            }
         }
     }
 }

@@ -3,14 +3,16 @@
 
 use super::compiled_conditions::CompiledConditions;
 use super::phrase::Phrase;
+use super::sites::WIDE;
 use super::term::Term;
 use super::verdict::Verdicts;
 use crate::address::Region;
-use crate::model::event::{EffectKind, Step};
+use crate::model::event::{EffectKind, EffectKinds, Step};
 use crate::model::{Pattern, Repeats, Scanned, Selector, Summary};
 use crate::program::SectionId;
 use crate::timeline::{StepFilter, Timeline};
 use crate::trace::Result;
+use std::ops::Range;
 
 /// The filter of a query's words, and what tries its conditions.
 pub struct QueryFilter<'a> {
@@ -207,16 +209,18 @@ impl<'a> Filter<'a> {
                 .iter()
                 .map(Self::selector)
                 .fold(Selector::NONE, Selector::union),
-            &Self::Value(value) => Selector {
-                value: Some(Pattern::exactly(value as u32)),
-                long_kinds: Selector::ALL.kinds,
-                // A narrow store holds only the low bits of a negative number.
-                ..if (i16::MIN.into()..0).contains(&value) {
-                    Selector::STORES
-                } else {
-                    Selector::NONE
+            &Self::Value(value) => {
+                let only_if = |kinds: EffectKinds, numbers: Range<i64>| {
+                    kinds.0 * u32::from(numbers.contains(&value))
+                };
+                // A narrow store holds only the low bits of a negative number, and a narrow lane is no word.
+                let stores = only_if(Selector::STORES.kinds, i16::MIN.into()..0);
+                let lanes = only_if(WIDE, -(1 << 23)..1 << 24);
+                Selector {
+                    value: Some(Pattern::exactly(value as u32)),
+                    ..Selector::of(EffectKinds(stores | lanes))
                 }
-            },
+            }
             &Self::Reads(region) => Selector::loading(region),
             Self::Phrase(phrase) => Selector {
                 value: phrase.word.map(Pattern::exactly),

@@ -6,10 +6,13 @@
 
 use super::sites::Sites;
 use super::stored_names::StoredNames;
+use crate::address::Addr;
 use crate::describe::{named_addresses, wording};
+use crate::isa::Code;
 use crate::model::Repeats;
-use crate::model::event::{Body, EffectKind, Event, FlatEffect, Step};
+use crate::model::event::{Body, EffectKind, EffectKinds, Event, FlatEffect, Step};
 use crate::symbols::Symbols;
+use foldhash::HashMap;
 use smallvec::SmallVec;
 
 /// A run of hexadecimal digits.
@@ -63,6 +66,11 @@ struct Written {
     repeats: Repeats,
 }
 
+/// All that decides the words of a step: its address, its code, and the shape and the wording of each effect.
+type Words = (Addr, Code, SmallVec<[([u8; 4], u32); 2]>);
+
+const MOST_JUDGED: usize = 50_000;
+
 pub struct Phrase<'a> {
     /// The text to look for, in lower case.
     text: &'a str,
@@ -71,6 +79,7 @@ pub struct Phrase<'a> {
     pub word: Option<u32>,
     symbols: &'a Symbols,
     sites: Sites<Written>,
+    judged: HashMap<Words, (Chance, Repeats)>,
     names: StoredNames<'a>,
 }
 
@@ -93,6 +102,7 @@ impl<'a> Phrase<'a> {
                 .map(|digits| digits.value),
             symbols,
             sites: Sites::new(),
+            judged: HashMap::default(),
             names: StoredNames::new(text, symbols),
         }
     }
@@ -187,27 +197,47 @@ impl<'a> Phrase<'a> {
             .sites
             .place(step, 0)
             .as_ref()
-            .filter(|known| known.step.pc == step.pc && step.has_code(&known.step.code()));
+            .filter(|known| known.step.pc == step.pc && step.has_code(&known.step.code()))
+            .filter(|known| known.step.effect_kinds() == step.effect_kinds());
         known.map_or(Repeats::Wanted, |known| known.repeats)
     }
 
-    /// The words are the same each time if the instruction always does the same to a register, or does nothing.
+    /// The words are the same each time if the instruction always does the same to some registers, or does nothing.
     fn repeats_after(&self, step: &Step, chance: Chance) -> Repeats {
-        let Body::Short { effect, .. } = step.body else {
-            return Repeats::Wanted;
-        };
-        let is_settled = match (effect.shape.kind(), chance) {
-            (EffectKind::Nothing | EffectKind::Set | EffectKind::Load, Chance::Never) => true,
-            (EffectKind::Nothing | EffectKind::Set, Chance::IfItHas(digits)) => {
-                digits.count == 8 && Some(digits.value) == self.word
+        use EffectKind::*;
+        let settled = match chance {
+            Chance::Never => {
+                const { EffectKinds::of(&[Nothing, Set, Load, Implicit, SetWide, Read, StoreWide]) }
             }
-            _ => false,
+            Chance::IfItHas(Digits { value, count: 8 }) if Some(value) == self.word => {
+                const { EffectKinds::of(&[Nothing, Set, Load, Implicit, SetWide, Read]) }
+            }
+            _ => return Repeats::Wanted,
         };
-        if is_settled && step.has_fixed_effects() {
+        if step.effect_kinds().is_within(settled) && step.has_fixed_effects() {
             Repeats::OnlyByValue
         } else {
             Repeats::Wanted
         }
+    }
+
+    /// Instructions displace each other among the sites, so what has been worked out about them is also kept here.
+    fn judge(&mut self, step: &Step, wordings: &[u32]) -> (Chance, Repeats) {
+        let shapes = step.flat_effects().iter().map(|own| own.shape.bytes());
+        let key = (
+            step.pc,
+            step.code(),
+            shapes.zip(wordings.iter().copied()).collect(),
+        );
+        if let Some(&known) = self.judged.get(&key) {
+            return known;
+        }
+        if self.judged.len() == MOST_JUDGED {
+            self.judged.clear();
+        }
+        let chance = self.chance_in(step);
+        let repeats = self.repeats_after(step, chance);
+        *self.judged.entry(key).or_insert((chance, repeats))
     }
 
     #[inline(never)]
@@ -225,13 +255,13 @@ impl<'a> Phrase<'a> {
         let chance = match self.sites.place(step, variety) {
             Some(known) if reads_alike(known) => known.chance,
             _ => {
-                let chance = self.chance_in(step);
+                let (chance, repeats) = self.judge(step, &wordings);
                 *self.sites.place(step, variety) = Some(Written {
                     step: step.clone(),
                     variety,
                     wordings,
                     chance,
-                    repeats: self.repeats_after(step, chance),
+                    repeats,
                 });
                 chance
             }

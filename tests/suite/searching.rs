@@ -14,7 +14,7 @@ struct Run {
     events: Vec<Event>,
 }
 
-/// Windowed calls, vectors and iDMA on eight cores, bundles, and C with DWARF.
+/// Windowed calls, vectors and iDMA on eight cores, bundles, C with DWARF, and a long loop on vectors.
 static RUNS: LazyLock<Vec<Run>> = LazyLock::new(|| {
     let shell = Shell::new();
     let bundles = in_project("benches/bundles.s");
@@ -39,7 +39,8 @@ static RUNS: LazyLock<Vec<Run>> = LazyLock::new(|| {
             .collect(),
         timeline,
     };
-    others.into_iter().chain([busy]).map(run).collect()
+    let vectors = vector_loop().record().unwrap();
+    others.into_iter().chain([busy, vectors]).map(run).collect()
 });
 
 fn busy_for(max_steps: u64) -> Timeline {
@@ -80,7 +81,7 @@ proptest! {
  #![proptest_config(seeded(30))]
 
  #[test]
- fn a_filter_holds_back_no_match(run in 0..5usize, event: prop::sample::Index, start: prop::sample::Index, length in 1..24usize) {
+ fn a_filter_holds_back_no_match(run in 0..6usize, event: prop::sample::Index, start: prop::sample::Index, length in 1..24usize) {
   let run = &RUNS[run];
   let position = run.events.len() - 1 - event.index(run.events.len());
   for word in words_for(run, position, start, length) {
@@ -314,6 +315,34 @@ fn a_value_is_found_in_narrow_stores_and_in_lanes() {
         ["-123", "0xff85", "0x85", "0xffffff85", "-124"].map(count),
         [3, 2, 1, 0, 0]
     );
+}
+
+#[test]
+fn a_long_search_finds_the_numbers_of_bundles_and_vectors() {
+    let timeline = run_code(
+        "li a2, 0xABC00000; li a3, 0xABC08000; li a7, 0x90000; li a8, 0x91000; movi a6, 77
+        1: { addi a2, a2, 1; addi a8, a8, 64 }
+        { ivp_movva32 v1, a2 }
+        { ivp_sv2nx8_i v1, a7, 64 }
+        { ivp_lv2nx8_i v2, a7, 0 }
+        { l32i a9, a7, 68; sub a4, a2, a3 }
+        { moveqz a5, a6, a4; addi a10, a10, 1 }
+        bnez a4, 1b",
+    );
+    for (typed, count) in [
+        ("value:0xabc07f00", 4),
+        ("\"0xabc07f00\"", 4),
+        ("value:0x7f00 op:ivp_sv2nx8_i", 0),
+        ("read:0x9003f", 0x8000),
+        ("read:0x90040:4", 0),
+        ("read:0x90047", 0x8000),
+        ("write:0x9007f", 0x8000),
+        ("write:0x90080 or write:0x9003f", 0),
+        ("a5 not op:movi", 1),
+        ("\"a5 = 0x4d\"", 1),
+    ] {
+        assert_eq!(matches_agree(&timeline, typed), count, "{typed}");
+    }
 }
 
 #[test]

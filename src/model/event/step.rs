@@ -138,17 +138,16 @@ impl Step {
             || self.code().is_indirect_jump()
     }
 
-    /// Whether it is short, and has its effect each time that it runs.
+    /// Whether it has its effects each time that it runs, for as long as a trace describes it alike.
     pub(crate) fn has_fixed_effects(&self) -> bool {
         let varies = |own: &Operation| own.meaning().action.has_varying_effects();
-        matches!(self.body, Body::Short { .. })
-            && !self
-                .code()
-                .decoded()
-                .operations()
-                .iter()
-                .flatten()
-                .any(varies)
+        !self
+            .code()
+            .decoded()
+            .operations()
+            .iter()
+            .flatten()
+            .any(varies)
     }
 
     /// Whether it has an effect of that kind.

@@ -7,7 +7,7 @@ use super::skip::Skipper;
 use super::templates::{Form, Template};
 use crate::address::{Addr, CoreId};
 use crate::isa::Code;
-use crate::model::event::MOST_EFFECTS;
+use crate::model::event::{EffectKinds, MOST_EFFECTS};
 use crate::model::{Repeats, SITES, Selector, site_of};
 use crate::trace::columns::{take, take_code};
 use deranged::RangedU16;
@@ -107,10 +107,15 @@ impl Descriptions {
 
     fn deselect(&mut self, place: usize) {
         let site = &mut self.known[place];
+        // An effect whose value is coded can be absent from one run. A scan knows that only of those that set a register.
+        let may_be_absent = |own: &Template| {
+            own.operands[0].is_coded() && !own.shape.kinds().intersects(EffectKinds::RESULTS)
+        };
+        let templates = &self.templates[self.whole[place].1.clone()];
+        site.is_selected &= site.form.is_none() && templates.iter().any(may_be_absent);
         if site.form.is_some()
             && let Some(skipper) = &mut self.skipper
         {
-            site.is_selected = false;
             skipper.learn(site.pc, site.end, Some(&site.first), &self.selector);
         }
     }
@@ -137,7 +142,6 @@ impl Descriptions {
                 self.templates[places.clone()]
                     .iter()
                     .map(|template| template.shape),
-                is_short,
             ),
             idle_cores: 0,
             pc,

@@ -160,7 +160,8 @@ impl<F: FnMut(EventIndex, &Event)> Taker for Stream<F> {
 }
 
 impl History<'_> {
-    /// Reads the effects of an instruction whose step may not be short. It gives the step's body if that `is_shown`.
+    /// Reads the effects of an instruction whose step may not be short. It gives the step's body if that `is_shown`, or if
+    /// the selector takes it for its numbers.
     #[inline(never)]
     fn take_long(
         &mut self,
@@ -190,6 +191,7 @@ impl History<'_> {
             self.followed.registers.apply(effect, site.end);
         }
         let data = &data[..data.len() - self.data.len()];
+        let is_shown = is_shown || self.sites.selector.selects_effects(effects, data, site.end);
         Some(is_shown.then(|| Body::new(*code, effects, data)))
     }
 

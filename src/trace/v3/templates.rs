@@ -333,12 +333,13 @@ impl Template {
     ) -> Option<FlatEffect> {
         let mut values = [0; 2];
         for (which, (value, operand)) in values.iter_mut().zip(&self.operands).enumerate() {
-            *value = match operand.is_coded() {
-                true => match operand.take(tracks, coded)? {
+            *value = match operand.source {
+                Source::Coded => match operand.take(tracks, coded)? {
                     Some(value) => value,
                     None => return Some(FlatEffect::default()),
                 },
-                false => operand.value(registers, which == 1),
+                Source::Nowhere => 0,
+                _ => operand.value(registers, which == 1),
             };
         }
         let [value, second] = values;
