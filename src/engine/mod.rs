@@ -23,4 +23,4 @@ pub(crate) use plan::{Plan, misfit};
 use crate::recipe::EngineRevision;
 
 /// Raise it whenever some input would give other events, or the saved progress changes its form.
-pub const REVISION: EngineRevision = EngineRevision(10);
+pub const REVISION: EngineRevision = EngineRevision(11);

@@ -113,6 +113,15 @@ impl Sum {
             shift: 0,
         }
     }
+
+    /// Works it out from the registers of `core`.
+    pub fn value_in(self, core: &CoreState) -> u32 {
+        let term =
+            |(register, factor): (AddressRegister, u32)| core.a(register).wrapping_mul(factor);
+        let terms = self.terms.into_iter().flatten().map(term);
+        terms.fold(self.constant, u32::wrapping_add) >> self.shift
+            & !u32::MAX.unbounded_shl(self.bits.into())
+    }
 }
 
 /// Gives the sums among the two operands of an instruction's effect, by its position.

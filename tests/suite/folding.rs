@@ -90,6 +90,26 @@ proptest! {
 }
 
 #[test]
+fn a_long_run_with_interrupts_is_read_as_it_ran() {
+    let shell = Shell::new();
+    let source = in_project("benches/interrupts.s");
+    shell.run(&format!("q7dbg asm '{}' -o a.so", source.display()));
+    shell.run("q7dbg record a.so --dispatch 0x7e --cores 1 --max-steps 400000 -o a.q7t");
+    shell.run("q7dbg verify a.q7t").expect(0, &["the same"]);
+    // A handler's `entry` clears a bit of `PS`, and sets the stack pointer too.
+    let entries = shell
+        .run("q7dbg log a.q7t --where pc:on_timer --from 99%")
+        .out;
+    assert!(entries.lines().count() > 10);
+    assert!(
+        entries
+            .lines()
+            .all(|line| line.contains("PS = 0x0, a1 = 0x89f40")),
+        "{entries}"
+    );
+}
+
+#[test]
 fn a_traces_names_lie_where_its_events_put_them() {
     let run = sample("tiny", &[]);
     // The stored target now has another code window, as if the loader's rules had changed.

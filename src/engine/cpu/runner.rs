@@ -191,7 +191,7 @@ fn run_timed<S: Sink + 'static>(
             show(sink, path, own, (&[effect], &[], None), rest.len());
             if !sink.short_step(&own.key, own.end, effect, sums) {
                 cold_path();
-                tell(sink, own, &[effect], &[]);
+                tell(sink, path, own, &[effect], &[]);
             }
             path.apply(&effect, own.end, &[]);
         }
@@ -287,7 +287,7 @@ fn complete(
     after: usize,
 ) {
     show(sink, path, own, (effects, data, jump), after);
-    tell(sink, own, effects, data);
+    tell(sink, path, own, effects, data);
     for effect in effects {
         path.apply(effect, own.end, data);
     }
@@ -320,7 +320,13 @@ fn show(
 }
 
 #[inline(always)]
-fn tell(sink: &mut impl Sink, own: &BlockInstruction, effects: &[FlatEffect], data: &[u8]) {
+fn tell(
+    sink: &mut impl Sink,
+    path: &Datapath,
+    own: &BlockInstruction,
+    effects: &[FlatEffect],
+    data: &[u8],
+) {
     let (key, end, code) = (&own.key, own.end, &own.analysed.code);
     sink.step(
         Completed {
@@ -330,7 +336,7 @@ fn tell(sink: &mut impl Sink, own: &BlockInstruction, effects: &[FlatEffect], da
             effects,
             data,
         },
-        &|position| super::sums::of(own, effects, position),
+        &|position| super::sums::of(own, effects, position, path.core),
     );
 }
 

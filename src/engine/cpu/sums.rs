@@ -3,13 +3,32 @@
 
 use super::blocks::BlockInstruction;
 use crate::isa::meaning::{Action, Definition, Meaning};
-use crate::model::Sum;
 use crate::model::event::{EffectKind, FlatEffect};
+use crate::model::{CoreState, Sum};
 
-/// The sums among the two operands of the effect at `position`.
+/// The sums among the two operands of the effect at `position`. The `core` is as it was before the instruction.
 pub fn of(
     instruction: &BlockInstruction,
+    effects: &[FlatEffect],
+    position: usize,
+    core: &CoreState,
+) -> [Option<Sum>; 2] {
+    let (sums, effect) = (find(instruction, effects, position), effects[position]);
+    let is_right = |which: usize| {
+        let operand = [effect.value, effect.second][which];
+        !effect.shape.operands()[which]
+            || sums[which].is_none_or(|sum| sum.value_in(core) == operand)
+    };
+    debug_assert!(
+        is_right(0) && is_right(1),
+        "a trace would give another value for {effect:x?} at {}",
+        instruction.pc()
+    );
+    sums
+}
 
+fn find(
+    instruction: &BlockInstruction,
     effects: &[FlatEffect],
     position: usize,
 ) -> [Option<Sum>; 2] {
@@ -23,9 +42,10 @@ pub fn of(
     };
     let (read, numbers) = (|at| meaning.operand(at).ok(), resolved.constants);
     let address = Some(Sum::of(read(1), numbers[1]));
-    match meaning.action {
-        Action::Load { .. } => [None, address],
-        Action::Store { width } => [
+    // An operation may have other effects beside its own, as a handler's `entry` has on `PS`.
+    match (meaning.action, effects[position].shape.kind()) {
+        (Action::Load { .. }, EffectKind::Load) => [None, address],
+        (Action::Store { width }, EffectKind::Store) => [
             Some(Sum {
                 bits: 8 * width,
                 ..Sum::of(read(0), 0)
@@ -33,12 +53,15 @@ pub fn of(
             address,
         ],
         // Its address depends on the state of the dispatch, but any store is of its register.
-        Action::Dispatch(_) if effects[position].shape.is(EffectKind::Store) => {
-            [Some(Sum::of(Some(resolved.result), 0)), None]
+        (Action::Dispatch(_), EffectKind::Store) => [Some(Sum::of(Some(resolved.result), 0)), None],
+        (Action::Entry, EffectKind::Entry) => {
+            [Some(Sum::of(read(0), numbers[1].wrapping_neg())), None]
         }
-        Action::Entry => [Some(Sum::of(read(0), numbers[1].wrapping_neg())), None],
-        Action::CountDown => [Some(Sum::of(read(0), u32::MAX)), None],
-        Action::Transfer(transfer) if let Some(base) = meaning.base_position() => {
+        (Action::CountDown, EffectKind::Set) => [Some(Sum::of(read(0), u32::MAX)), None],
+        (
+            Action::Transfer(transfer),
+            EffectKind::Set | EffectKind::Read | EffectKind::StoreWide,
+        ) if let Some(base) = meaning.base_position() => {
             let is_access = |own: &&FlatEffect| {
                 own.shape.slot() == slot
                     && matches!(own.shape.kind(), EffectKind::Read | EffectKind::StoreWide)
@@ -66,7 +89,8 @@ pub fn of(
             };
             [Some(advanced), Some(address).filter(|_| widths.len() == 1)]
         }
-        _ => [computed(meaning, numbers), None],
+        (_, EffectKind::Set) => [computed(meaning, numbers), None],
+        _ => [None; 2],
     }
 }
 
