@@ -71,7 +71,7 @@ impl Excerpt {
                         registers,
                         ..
                     }: &Scanned| {
-            let before = registers.map_or(&[0; _], |[before, _]| before);
+            let before = registers.before.unwrap_or(&[0; _]);
             let stack_pointer = Addr(before[usize::from(AddressRegister::STACK_POINTER.number())]);
             if event
                 .step()

@@ -29,10 +29,16 @@ pub struct Selector {
 pub struct Scanned<'a> {
     pub(crate) index: EventIndex,
     pub(crate) event: &'a Event,
-    /// The core's a0 to a15 before an instruction and after it, if the reader follows them.
-    pub(crate) registers: Option<[&'a [u32; 16]; 2]>,
+    pub(crate) registers: Around<'a>,
     /// How many instructions just before it the reader has only counted. See [`Repeats::Idle`].
     pub(crate) counted: u8,
+}
+
+/// A core's a0 to a15 on either side of an instruction, as far as the reader knows them.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Around<'a> {
+    pub before: Option<&'a [u32; 16]>,
+    pub after: Option<&'a [u32; 16]>,
 }
 
 /// The number `first`, and so many `more` after it. They may wrap round.

@@ -3,7 +3,7 @@
 use crate::address::{Addr, CoreId};
 use crate::isa::AddressRegister;
 use crate::model::event::{EffectKind, EffectKinds};
-use crate::model::{EventIndex, Repeats, Scanned, Selector, State};
+use crate::model::{Around, EventIndex, Repeats, Scanned, Selector, State};
 use crate::timeline::Timeline;
 use foldhash::HashMap;
 use std::collections::hash_map::Entry;
@@ -21,12 +21,6 @@ pub(super) struct Call {
     registers: Option<[u32; 16]>,
 }
 
-/// a0 to a15 just after a call, if the reader has them. A handler begins in another window.
-fn registers_after(scanned: &Scanned) -> Option<[u32; 16]> {
-    let ([_, after], step) = scanned.registers.zip(scanned.event.step())?;
-    step.has_effect(EffectKind::Call).then_some(*after)
-}
-
 impl Call {
     pub fn register(
         &mut self,
@@ -40,7 +34,7 @@ impl Call {
         Some(self.registers?[usize::from(register.number())])
     }
 
-    /// Reads the registers of a call that was made in an earlier chunk, or of a handler. Only the state has a handler's.
+    /// Reads the registers of a call that was made in an earlier chunk. Where the reader does not know them, the state does.
     #[cold]
     fn look_back(&mut self, timeline: &Timeline, core: CoreId) -> Option<()> {
         let summary = timeline.summaries_in(self.event.around(0)).next()?;
@@ -52,7 +46,7 @@ impl Call {
             if scanned.index < self.event {
                 return ControlFlow::Continue(Repeats::Wanted);
             }
-            self.registers = registers_after(scanned);
+            self.registers = scanned.registers.after.copied();
             ControlFlow::Break(())
         };
         timeline.scan(summary, selector, look).ok()?;
@@ -82,14 +76,15 @@ impl Calls {
 
     #[inline(always)]
     pub fn follow(&mut self, scanned: &Scanned) {
-        if let (Some(step), Some([_, after])) = (scanned.event.step(), scanned.registers)
+        let Around { before, after } = scanned.registers;
+        if let (Some(step), Some(after)) = (scanned.event.step(), after.or(before))
             && step.effect_kinds().intersects(CALLING)
         {
             let top = Addr(after[usize::from(AddressRegister::STACK_POINTER.number())]);
             let call = Call {
                 event: scanned.index,
                 to: step.next,
-                registers: registers_after(scanned),
+                registers: scanned.registers.after.copied(),
             };
             self.last_from.insert((step.core, top), call);
         }

@@ -4,21 +4,10 @@ use super::calls::{Call, Calls};
 use super::followed_state::FollowedState;
 use crate::address::{Addr, Region};
 use crate::expr::{Anchors, Inputs, Unanswered};
-use crate::isa::{AddressRegister, Special};
-use crate::model::event::{EffectKind, EffectKinds, FlatEffect, Step};
-use crate::model::{CoreState, Register, Scanned};
+use crate::isa::AddressRegister;
+use crate::model::event::Step;
+use crate::model::{Around, CoreState, Register, Scanned};
 use crate::timeline::{PageCopies, Reading, Timeline};
-
-/// Whether the core may be in another window after `effect`, which a reader learns only with the next instruction.
-#[inline(always)]
-fn may_turn_unseen(effect: FlatEffect) -> bool {
-    let (shape, kinds) = (
-        effect.shape,
-        const { EffectKinds::of(&[EffectKind::Special, EffectKind::Implicit]) },
-    );
-    shape.kinds().intersects(kinds)
-        && [Special::Wb as u8, Special::Ms as u8].contains(&shape.number())
-}
 
 pub(super) struct ScanInputs<'a> {
     pub timeline: &'a Timeline,
@@ -37,13 +26,8 @@ pub(super) struct ScanInputs<'a> {
 impl Inputs for ScanInputs<'_> {
     #[inline(always)]
     fn register(&self, register: AddressRegister) -> Option<u32> {
-        let [before, after] = self.scanned.registers?;
-        let is_followed = || !self.step.any_effect(may_turn_unseen);
-        let all = if self.is_before {
-            before
-        } else {
-            Some(after).filter(|_| is_followed())?
-        };
+        let Around { before, after } = self.scanned.registers;
+        let all = if self.is_before { before } else { after }?;
         Some(all[usize::from(register.number()) % 16])
     }
 

@@ -222,7 +222,7 @@ impl Reader {
                 each(&Scanned {
                     index,
                     event,
-                    registers: None,
+                    registers: Default::default(),
                     counted: 0,
                 })
                 .map_continue(drop)

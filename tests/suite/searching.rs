@@ -147,6 +147,24 @@ fn a_long_search_tries_a_condition_as_a_short_one_does() {
 }
 
 #[test]
+fn a_long_search_sees_the_window_that_the_vector_turns_to() {
+    let shell = Shell::new();
+    for name in ["interrupts", "windows"] {
+        let source = in_project(&format!("benches/{name}.s"));
+        shell.run(&format!("q7dbg asm '{}' -o a.so", source.display()));
+        shell.run("q7dbg record a.so --dispatch 0x7e --cores 1 --max-steps 70000 -o a.q7t");
+        let timeline = open_trace(shell.read("a.q7t")).unwrap();
+        for typed in [
+            "exec,call,return,store if $a9 > $a1",
+            "exec,call,return,store if $a0 < $a8",
+            "store if *(int *)($a1 - 4) == 0",
+        ] {
+            assert!(matches_agree(&timeline, typed) > 100, "{name}: {typed}");
+        }
+    }
+}
+
+#[test]
 fn a_long_search_reads_the_lanes_of_a_condition() {
     let timeline = vector_loop().record().unwrap();
     for typed in [

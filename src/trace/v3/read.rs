@@ -4,12 +4,13 @@ use super::descriptions::{Descriptions, KnownCode};
 use super::keyframe::ChunkHead;
 use super::skip::{Cursor, Skipper, skip};
 use super::steps::*;
-use super::templates::{Coded, Followed};
+use super::templates::{Coded, Followed, Registers};
 use crate::address::Addr;
-use crate::model::event::{Body, EffectKind, Event, FlatEffect, Step};
+use crate::isa::Special;
+use crate::model::event::{Body, EffectKind, EffectKinds, Event, FlatEffect, Step};
 use crate::model::{
-    CHUNK_EVENTS, Chunk, EventIndex, EventRange, Physical, Repeats, SITES, Scanned, Selector,
-    Window, site_of,
+    Around, CHUNK_EVENTS, Chunk, EventIndex, EventRange, Physical, Repeats, SITES, Scanned,
+    Selector, Window, site_of,
 };
 use crate::trace::columns::{parts, take};
 use crate::trace::wire::Wire;
@@ -67,6 +68,32 @@ impl<'a> History<'a> {
     }
 }
 
+/// Whether the core may be in another window after `effect`, which only the next directive tells.
+fn may_turn(effect: FlatEffect) -> bool {
+    let kinds = const { EffectKinds::of(&[EffectKind::Special, EffectKind::Implicit]) };
+    effect.shape.kinds().intersects(kinds)
+        && [Special::Wb as u8, Special::Ms as u8].contains(&effect.shape.number())
+}
+
+/// Turns to the window that follows the last `step` of a run, if the `directive` after that run tells which it is. It says
+/// whether the registers are now as they are after the step.
+#[inline(never)]
+fn look_ahead(
+    step: &Step,
+    directive: Option<u8>,
+    details: &[u8],
+    registers: &mut Registers,
+) -> bool {
+    match (directive, details) {
+        _ if !step.any_effect(may_turn) => true,
+        (Some(NEW_CONTEXT), &[core, window, ..]) if core == u8::from(step.core) => {
+            registers.turn_to(step.core, Window::numbered(window));
+            true
+        }
+        _ => matches!(directive, Some(NEW_PC | NEW_CODE | NEW_TEMPLATES)),
+    }
+}
+
 /// What takes a chunk's events, each with its position.
 trait Taker {
     /// Whether it takes every step, so that the selector need not be asked.
@@ -78,7 +105,7 @@ trait Taker {
         &mut self,
         position: usize,
         event: Event,
-        registers: Option<[&[u32; 16]; 2]>,
+        registers: Around,
         counted: u8,
     ) -> ControlFlow<(), Repeats>;
 
@@ -93,13 +120,7 @@ impl Taker for Vec<Event> {
     const KEEPS: bool = true;
 
     #[inline(always)]
-    fn take(
-        &mut self,
-        _: usize,
-        event: Event,
-        _: Option<[&[u32; 16]; 2]>,
-        _: u8,
-    ) -> ControlFlow<(), Repeats> {
+    fn take(&mut self, _: usize, event: Event, _: Around, _: u8) -> ControlFlow<(), Repeats> {
         self.push(event);
         ControlFlow::Continue(Repeats::Wanted)
     }
@@ -125,7 +146,7 @@ impl Taker for Visit<'_> {
         &mut self,
         position: usize,
         event: Event,
-        registers: Option<[&[u32; 16]; 2]>,
+        registers: Around,
         counted: u8,
     ) -> ControlFlow<(), Repeats> {
         let flow = self.0(&Scanned {
@@ -150,7 +171,7 @@ impl<F: FnMut(EventIndex, &Event)> Taker for Stream<F> {
         &mut self,
         position: usize,
         event: Event,
-        _: Option<[&[u32; 16]; 2]>,
+        _: Around,
         _: u8,
     ) -> ControlFlow<(), Repeats> {
         self.0(EventIndex(self.1.0 + position as u64), &event);
@@ -195,11 +216,12 @@ impl History<'_> {
         Some(is_shown.then(|| Body::new(*code, effects, data)))
     }
 
-    /// Reads the instructions of one control byte, from the one at `pc` on, and gives the address after them.
+    /// Reads the instructions of one control byte, from the one at `pc` on, and gives the address after them. The byte
+    /// `after` it may be a directive.
     #[inline(always)]
     fn take_run<T: Taker>(
         &mut self,
-        control: u8,
+        (control, after): (u8, Option<u8>),
         pc: Addr,
         first: usize,
         details: &mut &[u8],
@@ -239,7 +261,7 @@ impl History<'_> {
                 |site: &KnownCode,
                  Followed {
                      registers, targets, ..
-                 }: &Followed,
+                 }: &mut Followed,
                  body| {
                     let ending = select(left == 0 && !T::KEEPS, control, 0);
                     let next = if ending & JUMPS == 0 {
@@ -255,10 +277,19 @@ impl History<'_> {
                         looped: ending & LOOPED != 0,
                         body,
                     };
+                    let around = before.as_ref().map_or_else(Around::default, |before| {
+                        let is_known = left != 0
+                            || after.is_some_and(is_run)
+                            || look_ahead(&step, after, details, registers);
+                        Around {
+                            before: Some(before),
+                            after: is_known.then(|| registers.visible()),
+                        }
+                    });
                     taker.take(
                         first + usize::from(control & LONGEST_RUN) - usize::from(left) - 1,
                         Event::Step(step),
-                        before.as_ref().map(|before| [before, registers.visible()]),
+                        around,
                         counted,
                     )
                 },
@@ -273,7 +304,7 @@ impl History<'_> {
                     || {
                         give(
                             site,
-                            &self.followed,
+                            &mut self.followed,
                             Body::Short {
                                 word: site.word,
                                 effect,
@@ -286,7 +317,7 @@ impl History<'_> {
                 let mut own = *coded;
                 let body = self.take_long(place, is_shown, &mut own)?;
                 *coded = own;
-                body.map(|body| give(&self.sites.known[place], &self.followed, body))
+                body.map(|body| give(&self.sites.known[place], &mut self.followed, body))
             };
             if is_idle {
                 counted += 1;
@@ -367,7 +398,14 @@ fn each_event<T: Taker>(
         if is_run(control) {
             let after = Some(position + usize::from(control & LONGEST_RUN))
                 .filter(|&after| after <= most)?;
-            match history.take_run(control, pc, position, &mut details, &mut coded, taker)? {
+            match history.take_run(
+                (control, controls.first().copied()),
+                pc,
+                position,
+                &mut details,
+                &mut coded,
+                taker,
+            )? {
                 ControlFlow::Continue(next) => (pc, position) = (next, after),
                 ControlFlow::Break(()) => return Some(ControlFlow::Break(())),
             }
@@ -379,7 +417,7 @@ fn each_event<T: Taker>(
             .take(
                 position,
                 take_other(&mut others).filter(|_| position < most)?,
-                None,
+                Around::default(),
                 0,
             )
             .is_break()
@@ -402,7 +440,7 @@ fn each_other_event(raw: &[u8], most: usize, visit: &mut Visit) -> Option<Contro
                 .take(
                     position,
                     take_other(&mut others).filter(|_| position < most)?,
-                    None,
+                    Around::default(),
                     0,
                 )
                 .is_break()
