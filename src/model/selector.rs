@@ -63,7 +63,7 @@ impl Numbers {
 
     /// Whether they have one of the `count` numbers from `start` on.
     #[inline(always)]
-    fn meet(self, start: u32, count: u8) -> bool {
+    pub fn meet(self, start: u32, count: u8) -> bool {
         self.contain(start) || self.first.wrapping_sub(start) < count.into()
     }
 
@@ -104,7 +104,7 @@ impl Pattern {
 
     /// Whether it fits a word that starts at an even byte of `data`. It has no early exit, so that the compiler vectorises it.
     #[inline(always)]
-    fn fits_within(self, data: &[u8]) -> bool {
+    pub fn fits_within(self, data: &[u8]) -> bool {
         let has = |data: &[u8]| {
             let words = data.as_chunks().0.iter();
             words.fold(false, |found, &word| {
@@ -253,21 +253,28 @@ impl Selector {
             || (is_at(self.written) && effect.shape.is(EffectKind::Store))
     }
 
-    /// The same for any number of effects. `data` has the values of the wide ones.
+    /// The addresses at which it selects an effect of that kind.
+    #[inline(always)]
+    pub(crate) fn addresses_for(&self, kind: EffectKind) -> Option<Numbers> {
+        match kind {
+            EffectKind::Load | EffectKind::Read => self.read,
+            EffectKind::Store | EffectKind::StoreWide => self.written,
+            _ => None,
+        }
+    }
+
+    /// Does what [`Self::selects_effect`] does, for any number of effects. `data` has the values of the wide ones.
     #[inline(always)]
     pub(crate) fn selects_effects(&self, effects: &[FlatEffect], data: &[u8], end: Addr) -> bool {
-        let reaches = |effect: &FlatEffect, addresses: Option<Numbers>| {
-            addresses.is_some_and(|own| own.meet(effect.second, effect.shape.width()))
-        };
-        let gives = |effect: &FlatEffect| {
-            self.value
-                .is_some_and(|own| own.fits_within(effect.bytes_in(data)))
-        };
-        let selects = |effect: &FlatEffect| match effect.shape.kind() {
-            EffectKind::SetWide => gives(effect),
-            EffectKind::Read => reaches(effect, self.read),
-            EffectKind::StoreWide => reaches(effect, self.written) || gives(effect),
-            _ => self.selects_effect(*effect, end),
+        let selects = |&effect: &FlatEffect| match effect.shape.kind() {
+            kind @ (EffectKind::SetWide | EffectKind::Read | EffectKind::StoreWide) => {
+                self.addresses_for(kind)
+                    .is_some_and(|own| own.meet(effect.second, effect.shape.width()))
+                    || self
+                        .value
+                        .is_some_and(|own| own.fits_within(effect.bytes_in(data)))
+            }
+            _ => self.selects_effect(effect, end),
         };
         self.asks_about_numbers() && effects.iter().any(selects)
     }

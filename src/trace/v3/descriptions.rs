@@ -107,16 +107,17 @@ impl Descriptions {
 
     fn deselect(&mut self, place: usize) {
         let site = &mut self.known[place];
+        if !site.is_selected {
+            return;
+        }
         // An effect whose value is coded can be absent from one run. A scan knows that only of those that set a register.
         let may_be_absent = |own: &Template| {
             own.operands[0].is_coded() && !own.shape.kinds().intersects(EffectKinds::RESULTS)
         };
         let templates = &self.templates[self.whole[place].1.clone()];
         site.is_selected &= site.form.is_none() && templates.iter().any(may_be_absent);
-        if site.form.is_some()
-            && let Some(skipper) = &mut self.skipper
-        {
-            skipper.learn(site.pc, site.end, Some(&site.first), &self.selector);
+        if let Some(skipper) = self.skipper.as_mut().filter(|_| !site.is_selected) {
+            skipper.learn(site, templates, &self.selector);
         }
     }
 
@@ -151,12 +152,7 @@ impl Descriptions {
             first: *first,
         };
         if let Some(skipper) = &mut self.skipper {
-            skipper.learn(
-                pc,
-                own.end,
-                (is_short && !own.is_selected).then_some(first),
-                &self.selector,
-            );
+            skipper.learn(&own, &self.templates[places.clone()], &self.selector);
         }
         if let Some(known) = self.known.get_mut(usize::from(*position)) {
             (*known, self.whole[usize::from(*position)]) = (own, (code, places));

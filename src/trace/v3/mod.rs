@@ -7,6 +7,7 @@ mod patch;
 mod raw;
 mod read;
 mod skip;
+mod skip_long;
 mod steps;
 mod templates;
 mod write;

@@ -357,10 +357,10 @@ impl History<'_> {
 /// Gives `taker` the events, but for steps that `selector` leaves out, and then says how many there are. A chunk
 /// that has more than `most` is damaged.
 #[inline(never)]
-fn each_event<T: Taker>(
-    raw: &[u8],
+fn each_event<'a, T: Taker>(
+    raw: &'a [u8],
     most: usize,
-    history: &mut History,
+    history: &mut History<'a>,
     taker: &mut T,
 ) -> Option<ControlFlow<(), usize>> {
     let [_, mut details, others, mut controls, modes, bytes, _] = parts(raw)?;
@@ -379,6 +379,7 @@ fn each_event<T: Taker>(
                 controls,
                 details,
                 coded,
+                data: history.data,
                 pc,
                 position,
             };
@@ -388,6 +389,7 @@ fn each_event<T: Taker>(
                 controls,
                 details,
                 coded,
+                data: history.data,
                 pc,
                 position,
             } = cursor;

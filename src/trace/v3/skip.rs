@@ -1,8 +1,11 @@
 //! Passes over the instructions that a scan does not need.
 //!
 //! Their effects must still be worked out, since later sums depend on the registers. Most only set a register to a
-//! sum or to a coded value, so one tight loop does that. It stops at any other, and at one that may be selected.
+//! sum or to a coded value, so one tight loop does that. It hands bundles to [`LongSkipper`]. It stops at any other instruction,
+//! and at one that may be selected.
 
+use super::descriptions::KnownCode;
+use super::skip_long::LongSkipper;
 use super::steps::*;
 use super::templates::{Coded, Followed, Formula, Registers, Source, Template, Visible};
 use crate::address::Addr;
@@ -32,6 +35,7 @@ pub struct Cursor<'a> {
     pub controls: &'a [u8],
     pub details: &'a [u8],
     pub coded: Coded<'a>,
+    pub data: &'a [u8],
     /// The address of the next instruction, and the position of the next event.
     pub pc: Addr,
     pub position: usize,
@@ -41,8 +45,8 @@ pub struct Skipper {
     value: Pattern,
     read: Numbers,
     written: Numbers,
-
     moves: Box<[Move; SITES]>,
+    long: LongSkipper,
 }
 
 impl Move {
@@ -120,14 +124,27 @@ impl Skipper {
             read,
             written,
             moves,
+            long: LongSkipper::new(*selector),
         })
     }
 
-    /// Takes note of the instruction from `pc` to `end`. It may be passed over if its `only` template is given.
+    /// Takes note of an instruction, and of the templates of its effects.
     #[inline]
-    pub fn learn(&mut self, pc: Addr, end: Addr, only: Option<&Template>, selector: &Selector) {
-        let own = only.and_then(|only| Move::of(only, pc, end, selector));
-        self.moves[site_of(pc)] = own.unwrap_or(Move::stopping(self.value.bits, pc));
+    pub fn learn(&mut self, code: &KnownCode, templates: &[Template], selector: &Selector) {
+        let (KnownCode { pc, end, .. }, is_short) = (*code, code.form.is_some());
+        let mut own = Move::stopping(self.value.bits, pc);
+        if self.long.learn(
+            site_of(pc),
+            (!is_short && !code.is_selected).then_some(templates),
+        ) {
+            (own.next, own.length) = (
+                RangedU16::new_saturating(site_of(end) as u16),
+                (end - pc) as u8,
+            );
+        } else if is_short && !code.is_selected {
+            own = Move::of(&code.first, pc, end, selector).unwrap_or(own);
+        }
+        self.moves[site_of(pc)] = own;
     }
 
     /// Whether it is worth calling [`skip`] at `pc`.
@@ -167,6 +184,15 @@ impl Skipper {
     }
 }
 
+/// This is not compiled into the loop, so that the scalar instructions keep the host's registers to themselves.
+#[inline(never)]
+fn pass_long(skipper: &Skipper, site: usize, cursor: &mut Cursor, followed: &mut Followed) -> bool {
+    skipper
+        .long
+        .pass(site, followed, &mut cursor.coded, &mut cursor.data)
+        .is_some()
+}
+
 /// Goes on from the run of `control`, and gives the control byte that it has stopped at. If that is one of a run, it
 /// stands for what is left of that. It gives 0 at the end of the chunk.
 #[multiversion::multiversion(targets("x86_64+bmi1+bmi2"))]
@@ -182,7 +208,9 @@ pub fn skip(
         let (mut site, mut left) = (site_of(pc), control & LONGEST_RUN);
 
         loop {
-            if !skipper.pass(site, followed, &mut cursor.coded)? {
+            if !skipper.pass(site, followed, &mut cursor.coded)?
+                && !pass_long(skipper, site, cursor, followed)
+            {
                 cold_path();
                 pc = skipper.moves[site].pc;
                 control = control & !LONGEST_RUN | left;

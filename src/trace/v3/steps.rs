@@ -105,6 +105,12 @@ impl Track {
         self.stride = select(distance == 0, self.stride, distance);
     }
 
+    /// Goes on to the `value` that [`Self::take`] has given on a copy.
+    #[inline(always)]
+    pub fn go_to(&mut self, value: u32) {
+        self.advance(value.wrapping_sub(self.last));
+    }
+
     #[inline(always)]
     pub fn take(&mut self, mode: u8, column: &mut &[u8]) -> Option<u32> {
         let coded = word_of(column);
