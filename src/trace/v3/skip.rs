@@ -184,19 +184,23 @@ impl Skipper {
     }
 }
 
-/// This is not compiled into the loop, so that the scalar instructions keep the host's registers to themselves.
-#[inline(never)]
-fn pass_long(skipper: &Skipper, site: usize, cursor: &mut Cursor, followed: &mut Followed) -> bool {
-    skipper
-        .long
-        .pass(site, followed, &mut cursor.coded, &mut cursor.data)
-        .is_some()
-}
-
 /// Goes on from the run of `control`, and gives the control byte that it has stopped at. If that is one of a run, it
 /// stands for what is left of that. It gives 0 at the end of the chunk.
-#[multiversion::multiversion(targets("x86_64+bmi1+bmi2"))]
 pub fn skip(
+    skipper: &Skipper,
+    control: u8,
+    cursor: &mut Cursor,
+    followed: &mut Followed,
+) -> Option<u8> {
+    match skipper.long.has_any {
+        true => skip_with::<true>(skipper, control, cursor, followed),
+        false => skip_with::<false>(skipper, control, cursor, followed),
+    }
+}
+
+/// Scalar code gets a loop of its own, in which it has the host's registers to itself.
+#[multiversion::multiversion(targets("x86_64+bmi1+bmi2"))]
+fn skip_with<const HAS_LONG: bool>(
     skipper: &Skipper,
     mut control: u8,
     cursor: &mut Cursor,
@@ -208,9 +212,14 @@ pub fn skip(
         let (mut site, mut left) = (site_of(pc), control & LONGEST_RUN);
 
         loop {
-            if !skipper.pass(site, followed, &mut cursor.coded)?
-                && !pass_long(skipper, site, cursor, followed)
-            {
+            let has_passed = match HAS_LONG && skipper.long.has(site) {
+                true => skipper
+                    .long
+                    .pass(site, followed, &mut cursor.coded, &mut cursor.data)
+                    .is_some(),
+                false => skipper.pass(site, followed, &mut cursor.coded)?,
+            };
+            if !has_passed {
                 cold_path();
                 pc = skipper.moves[site].pc;
                 control = control & !LONGEST_RUN | left;

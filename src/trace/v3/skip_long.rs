@@ -34,6 +34,8 @@ pub struct LongSkipper {
     selector: Selector,
     sites: Box<[Option<Long>; SITES]>,
     parts: Vec<Part>,
+    /// Whether it has ever had an instruction to pass over.
+    pub has_any: bool,
 }
 
 impl LongSkipper {
@@ -42,12 +44,19 @@ impl LongSkipper {
             selector,
             sites: Box::new([None; _]),
             parts: Vec::new(),
+            has_any: false,
         }
     }
 
     /// Takes note of the templates at a site, if it is to be passed over, and says whether it can be.
     pub fn learn(&mut self, site: usize, templates: Option<&[Template]>) -> bool {
         self.sites[site] = templates.and_then(|templates| self.add(templates));
+        self.has_any |= self.has(site);
+        self.has(site)
+    }
+
+    #[inline(always)]
+    pub fn has(&self, site: usize) -> bool {
         self.sites[site].is_some()
     }
 
