@@ -244,11 +244,14 @@ impl<'a> CompiledConditions<'a> {
     /// Works out whether `step` is idle, from the sites before it and after it.
     #[cold]
     fn judge(&mut self, step: &Step, [before, after]: [usize; 2]) -> bool {
+        use EffectKind::*;
+        const ON_REGISTERS: EffectKinds = EffectKinds::of(&[Nothing, Set, Load, SetWide, Read]);
         let compiled = &self.sites[after].compiled;
         let is_idle = step.next == step.end()
-            && step.sole_register().is_some()
+            && step.effect_kinds().is_within(ON_REGISTERS)
+            && !self.may_follow(step)
             && step.has_fixed_effects()
-            && !compiled.may_change(step.results().next().map(|(written, _)| written))
+            && !compiled.may_change(&Vec::from_iter(step.results().map(|(written, _)| written)))
             && *compiled == self.sites[before].compiled;
         self.sites[after].idle = Some((step.code(), is_idle));
         is_idle

@@ -357,6 +357,8 @@ fn a_long_search_finds_the_numbers_of_bundles_and_vectors() {
         ("write:0x9007f", 0x8000),
         ("write:0x90080 or write:0x9003f", 0),
         ("a5 not op:movi", 1),
+        ("exec,store if $a9 == 0xabc07f00 && $a4 != 0", 7),
+        ("exec if $a5 == 77 || $a10 == 9", 8),
         ("\"a5 = 0x4d\"", 1),
     ] {
         assert_eq!(matches_agree(&timeline, typed), count, "{typed}");

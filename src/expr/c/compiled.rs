@@ -81,8 +81,8 @@ impl Compiled {
         self.0.is_true(inputs)
     }
 
-    /// Whether its answer can change with an instruction that writes no memory, and no register but `written`.
-    pub fn may_change(&self, written: Option<AddressRegister>) -> bool {
+    /// Whether its answer can change with an instruction that writes no memory, and no register but those `written`.
+    pub fn may_change(&self, written: &[AddressRegister]) -> bool {
         self.0.may_change(written)
     }
 }
@@ -229,9 +229,9 @@ impl CompiledNode {
     }
 
     /// A frame stays where it is, even if the registers that lead to it change.
-    fn may_change(&self, written: Option<AddressRegister>) -> bool {
+    fn may_change(&self, written: &[AddressRegister]) -> bool {
         self.has(&mut |bits| match *bits {
-            Bits::Register(own) => Some(own) == written,
+            Bits::Register(own) => written.contains(&own),
             // A physical register may be any of them.
             Bits::Fixed(Register::Address(_)) | Bits::Unanswered(Unanswered::TooHard) => true,
             _ => false,

@@ -515,6 +515,18 @@ impl Effects {
             data: SmallVec::from_slice(data),
         }
     }
+    /// Does what [`Self::of`] does, in the room that it has.
+    #[inline(always)]
+    pub(crate) fn refill(&mut self, list: &[FlatEffect], data: &[u8]) {
+        self.kinds = EffectKinds::default();
+        self.list.clear();
+        list.iter().for_each(|&effect| self.push(effect));
+        self.data.clear();
+        if !data.is_empty() {
+            self.data.extend_from_slice(data);
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn push(&mut self, effect: FlatEffect) {
         self.kinds = self.kinds.with(effect.shape);

@@ -9,6 +9,7 @@ mod read;
 mod skip;
 mod skip_long;
 mod steps;
+mod takers;
 mod templates;
 mod write;
 

@@ -4,13 +4,14 @@ use super::descriptions::{Descriptions, KnownCode};
 use super::keyframe::ChunkHead;
 use super::skip::{Cursor, Skipper, skip};
 use super::steps::*;
+use super::takers::{Spare, Stream, Taker, Visit};
 use super::templates::{Coded, Followed, Registers};
 use crate::address::Addr;
 use crate::isa::Special;
 use crate::model::event::{Body, EffectKind, EffectKinds, Event, FlatEffect, Step};
 use crate::model::{
-    Around, CHUNK_EVENTS, Chunk, EventIndex, EventRange, Physical, Repeats, SITES, Scanned,
-    Selector, Window, site_of,
+    Around, CHUNK_EVENTS, Chunk, EventIndex, EventRange, Physical, Repeats, SITES, Selector,
+    Window, site_of,
 };
 use crate::trace::columns::{parts, take};
 use crate::trace::wire::Wire;
@@ -94,92 +95,6 @@ fn look_ahead(
     }
 }
 
-/// What takes a chunk's events, each with its position.
-trait Taker {
-    /// Whether it takes every step, so that the selector need not be asked.
-    const TAKES_ALL: bool;
-    /// Whether it keeps the steps, so that the last of a run can be told afterwards where it jumps.
-    const KEEPS: bool = false;
-
-    fn take(
-        &mut self,
-        position: usize,
-        event: Event,
-        registers: Around,
-        counted: u8,
-    ) -> ControlFlow<(), Repeats>;
-
-    /// The step that it has just taken, if it keeps them.
-    fn last_step(&mut self) -> Option<&mut Step> {
-        None
-    }
-}
-
-impl Taker for Vec<Event> {
-    const TAKES_ALL: bool = true;
-    const KEEPS: bool = true;
-
-    #[inline(always)]
-    fn take(&mut self, _: usize, event: Event, _: Around, _: u8) -> ControlFlow<(), Repeats> {
-        self.push(event);
-        ControlFlow::Continue(Repeats::Wanted)
-    }
-
-    #[inline(always)]
-    fn last_step(&mut self) -> Option<&mut Step> {
-        if let Event::Step(step) = self.last_mut()? {
-            Some(step)
-        } else {
-            None
-        }
-    }
-}
-
-/// A visitor, with the index of its chunk's first event.
-struct Visit<'a>(Visitor<'a>, EventIndex);
-
-impl Taker for Visit<'_> {
-    const TAKES_ALL: bool = false;
-
-    #[inline(always)]
-    fn take(
-        &mut self,
-        position: usize,
-        event: Event,
-        registers: Around,
-        counted: u8,
-    ) -> ControlFlow<(), Repeats> {
-        let flow = self.0(&Scanned {
-            index: self.1 + position as u64,
-            event: &event,
-            registers,
-            counted,
-        });
-        event.discard();
-        flow
-    }
-}
-
-/// A function that is shown every event, with the index of its chunk's first. It is compiled into the loop.
-struct Stream<F>(F, EventIndex);
-
-impl<F: FnMut(EventIndex, &Event)> Taker for Stream<F> {
-    const TAKES_ALL: bool = true;
-
-    #[inline(always)]
-    fn take(
-        &mut self,
-        position: usize,
-        event: Event,
-        _: Around,
-        _: u8,
-    ) -> ControlFlow<(), Repeats> {
-        self.0(EventIndex(self.1.0 + position as u64), &event);
-        event.discard();
-        ControlFlow::Continue(Repeats::Wanted)
-    }
-}
-
 impl History<'_> {
     /// Reads the effects of an instruction whose step may not be short. It gives the step's body if that `is_shown`, or if
     /// the selector takes it for its numbers.
@@ -189,6 +104,7 @@ impl History<'_> {
         place: usize,
         is_shown: bool,
         coded: &mut Coded,
+        spare: Option<&mut Spare>,
     ) -> Option<Option<Body>> {
         let ((code, templates), site, effects) = (
             &self.sites.whole[place],
@@ -213,7 +129,10 @@ impl History<'_> {
         }
         let data = &data[..data.len() - self.data.len()];
         let is_shown = is_shown || self.sites.selector.selects_effects(effects, data, site.end);
-        Some(is_shown.then(|| Body::new(*code, effects, data)))
+        Some(is_shown.then(|| match spare {
+            Some(spare) => spare.body(*code, effects, data),
+            None => Body::new(*code, effects, data),
+        }))
     }
 
     /// Reads the instructions of one control byte, from the one at `pc` on, and gives the address after them. The byte
@@ -256,9 +175,10 @@ impl History<'_> {
             let may_be_shown = is_shown || (!is_idle && self.sites.selector.asks_about_numbers());
             let before = (!T::TAKES_ALL && may_be_shown && self.sites.selector.with_registers)
                 .then(|| *self.followed.registers.visible());
-            let mut give = std::convert::identity(
+            let give = std::convert::identity(
                 #[inline(always)]
-                |site: &KnownCode,
+                |taker: &mut T,
+                 site: &KnownCode,
                  Followed {
                      registers, targets, ..
                  }: &mut Followed,
@@ -303,6 +223,7 @@ impl History<'_> {
                     #[inline(always)]
                     || {
                         give(
+                            taker,
                             site,
                             &mut self.followed,
                             Body::Short {
@@ -315,9 +236,9 @@ impl History<'_> {
             } else {
                 // This goes as a copy, so that the original can stay in registers.
                 let mut own = *coded;
-                let body = self.take_long(place, is_shown, &mut own)?;
+                let body = self.take_long(place, is_shown, &mut own, taker.spare())?;
                 *coded = own;
-                body.map(|body| give(&self.sites.known[place], &mut self.followed, body))
+                body.map(|body| give(taker, &self.sites.known[place], &mut self.followed, body))
             };
             if is_idle {
                 counted += 1;
@@ -488,7 +409,12 @@ pub fn stream_chunk(
 ) -> Option<()> {
     let history = &mut History::of(raw, Descriptions::new(Selector::ALL, None))?;
     let count = events.count() as usize;
-    let found = each_event(raw, count, history, &mut Stream(each, events.start))?;
+    let found = each_event(
+        raw,
+        count,
+        history,
+        &mut Stream(each, events.start, Spare::default()),
+    )?;
     (found == ControlFlow::Continue(count)).then_some(())
 }
 
@@ -501,7 +427,10 @@ pub fn scan_chunk(
     selector: Selector,
     each: Visitor,
 ) -> Option<()> {
-    let (count, visit) = (events.count() as usize, &mut Visit(each, events.start));
+    let (count, visit) = (
+        events.count() as usize,
+        &mut Visit(each, events.start, Spare::default()),
+    );
     let found = match selector {
         Selector::NONE => each_other_event(raw, count, visit)?,
         _ => {

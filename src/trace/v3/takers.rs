@@ -1,0 +1,135 @@
+//! What the reader gives a chunk's events to.
+
+use crate::isa::Code;
+use crate::model::event::{Body, Effects, Event, FlatEffect, Step};
+use crate::model::{Around, EventIndex, Repeats, Scanned};
+use crate::trace::Visitor;
+use std::ops::ControlFlow;
+
+/// What takes a chunk's events, each with its position.
+pub trait Taker {
+    /// Whether it takes every step, so that the selector need not be asked.
+    const TAKES_ALL: bool;
+    /// Whether it keeps the steps, so that the last of a run can be told afterwards where it jumps.
+    const KEEPS: bool = false;
+
+    fn take(
+        &mut self,
+        position: usize,
+        event: Event,
+        registers: Around,
+        counted: u8,
+    ) -> ControlFlow<(), Repeats>;
+
+    /// The room that it has for a long step, if it does not keep them.
+    fn spare(&mut self) -> Option<&mut Spare> {
+        None
+    }
+
+    /// The step that it has just taken, if it keeps them.
+    fn last_step(&mut self) -> Option<&mut Step> {
+        None
+    }
+}
+
+impl Taker for Vec<Event> {
+    const TAKES_ALL: bool = true;
+    const KEEPS: bool = true;
+
+    #[inline(always)]
+    fn take(&mut self, _: usize, event: Event, _: Around, _: u8) -> ControlFlow<(), Repeats> {
+        self.push(event);
+        ControlFlow::Continue(Repeats::Wanted)
+    }
+
+    #[inline(always)]
+    fn last_step(&mut self) -> Option<&mut Step> {
+        if let Event::Step(step) = self.last_mut()? {
+            Some(step)
+        } else {
+            None
+        }
+    }
+}
+
+/// A visitor, with the index of its chunk's first event.
+pub struct Visit<'a>(pub Visitor<'a>, pub EventIndex, pub Spare);
+
+impl Taker for Visit<'_> {
+    const TAKES_ALL: bool = false;
+
+    #[inline(always)]
+    fn take(
+        &mut self,
+        position: usize,
+        event: Event,
+        registers: Around,
+        counted: u8,
+    ) -> ControlFlow<(), Repeats> {
+        let flow = self.0(&Scanned {
+            index: self.1 + position as u64,
+            event: &event,
+            registers,
+            counted,
+        });
+        self.2.discard(event);
+        flow
+    }
+
+    #[inline(always)]
+    fn spare(&mut self) -> Option<&mut Spare> {
+        Some(&mut self.2)
+    }
+}
+
+/// A function that is shown every event, with the index of its chunk's first. It is compiled into the loop.
+pub struct Stream<F>(pub F, pub EventIndex, pub Spare);
+
+impl<F: FnMut(EventIndex, &Event)> Taker for Stream<F> {
+    const TAKES_ALL: bool = true;
+
+    #[inline(always)]
+    fn take(
+        &mut self,
+        position: usize,
+        event: Event,
+        _: Around,
+        _: u8,
+    ) -> ControlFlow<(), Repeats> {
+        self.0(EventIndex(self.1.0 + position as u64), &event);
+        self.2.discard(event);
+        ControlFlow::Continue(Repeats::Wanted)
+    }
+
+    #[inline(always)]
+    fn spare(&mut self) -> Option<&mut Spare> {
+        Some(&mut self.2)
+    }
+}
+
+/// The room of the last long step that was shown and not kept, for the next to use.
+#[derive(Default)]
+pub struct Spare(Option<Box<(Code, Effects)>>);
+
+impl Spare {
+    #[inline(always)]
+    fn discard(&mut self, event: Event) {
+        match event {
+            Event::Step(Step {
+                body: Body::Long(long),
+                ..
+            }) => self.0 = Some(long),
+            other => other.discard(),
+        }
+    }
+
+    /// Does what [`Body::new`] does.
+    pub fn body(&mut self, code: Code, effects: &[FlatEffect], data: &[u8]) -> Body {
+        let Some(mut long) = self.0.take_if(|_| matches!(code, Code::Bundle { .. })) else {
+            return Body::new(code, effects, data);
+        };
+        long.0 = code;
+        long.1.refill(effects, data);
+        Body::Long(long)
+    }
+}
