@@ -177,11 +177,12 @@ impl Timeline {
                 self.footprint(summary)?.written.ranges().for_each(mark);
                 continue;
             }
-            self.each_selected(summary, Selector::storing(span.region), |index, event| {
-                if events.contains(index) {
-                    event.writes(|write| mark(write.span().keys()));
-                }
-            })?;
+            self.each_selected(
+                summary,
+                events,
+                Selector::storing(span.region),
+                |_, event| event.writes(|write| mark(write.span().keys())),
+            )?;
         }
         self.recent.bytes.written.keep(span, all, &is_written);
         Ok(is_written)

@@ -447,22 +447,25 @@ impl Timeline {
             .scan(&*self.located(id)?, selector, earlier, &mut each)
     }
 
-    /// Shows `each` at least those events of a chunk that `selector` takes. It scans the chunk unless that is open.
+    /// Shows `each` at least those of a chunk's `events` that `selector` takes. It scans the chunk unless that is open.
     fn each_selected(
         &self,
         summary: &Summary,
+        events: EventRange,
         selector: Selector,
         mut each: impl FnMut(EventIndex, &Event),
     ) -> Result<()> {
         if self.is_decoded(summary) {
             let chunk = self.chunk(summary.events.start)?;
             chunk
-                .within(summary.events)
+                .within(events)
                 .for_each(|(index, event)| each(index, event));
             return Ok(());
         }
         self.scan(summary, selector, |scanned| {
-            each(scanned.index, scanned.event);
+            if events.contains(scanned.index) {
+                each(scanned.index, scanned.event);
+            }
             ControlFlow::Continue(Repeats::Wanted)
         })
     }

@@ -191,7 +191,7 @@ impl Timeline {
             from: summary.events.start,
             sections: best_matches(&watched),
         }];
-        self.each_selected(summary, writers, |from, event| {
+        self.each_selected(summary, summary.events, writers, |from, event| {
             let applied = watched.iter_mut().map(|overlay| overlay.apply(event));
             if applied.fold(false, |any, is_written| any | is_written)
                 && let sections = best_matches(&watched)
