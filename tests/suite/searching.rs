@@ -172,10 +172,31 @@ fn a_long_search_reads_the_lanes_of_a_condition() {
         "exec if v2.f16[1 + 2] > 60000 || wv0.i48[3] % 1000 == -7",
         "op:bgei if v1.u8[a2 & 63] == 200",
         "exec if v1.i16[(a2 & 63) - 9] < -32000",
+        "op:addi if !((a2 & 63) < 32 && v1.i16[a2 & 63] > -32000)",
+        "op:addi if (a2 & 63) > 31 ? 0 : v1.i16[a2 & 63] < -30000",
         "op:ivp_addnx16 if (a2 & 1 ? v1.7 : v2.7) % 100 == 1",
     ] {
         assert!(matches_agree(&timeline, typed) > 10, "{typed}");
     }
+}
+
+#[test]
+fn an_index_beyond_a_tile_has_no_value_in_a_search() {
+    let shell = Shell::new();
+    let source = in_project("benches/kernel.s");
+    shell.run(&format!("q7dbg asm '{}' -o a.so", source.display()));
+    shell.run("q7dbg record a.so --kernel mix --tile y=zeros:int32:2x64@0xD0000000 --max-steps 5000 -o a.q7t");
+    let timeline = open_trace(shell.read("a.q7t")).unwrap();
+    for typed in [
+        "y[1][64 + ($a5 & 1)] == -7",
+        "y[$a5 & 3][1] == -7",
+        "y[$a5 & 1][(int)($a5 & 127) - 9] == -7",
+    ] {
+        assert_eq!(matches_agree(&timeline, &format!("store if {typed}")), 0);
+    }
+    shell
+        .run("q7dbg run a.q7t --fail-on 'store if y[1][64 + ($a5 & 1)] == -7'")
+        .expect(2, &["never had a value", "0 to 63"]);
 }
 
 #[test]

@@ -5,7 +5,8 @@
 //! registers and on memory. Whatever is not that simple is left to the evaluator.
 
 use super::arithmetic::{operator_between, target_of};
-use super::compiled::{Compiled, CompiledNode, Unanswered};
+use super::compile_lengths::bounded;
+use super::compiled::{Compiled, CompiledNode};
 use super::compiled_place::CompiledPlace;
 use super::context::{Context, Storage, Value};
 use super::scalar::{Operator, Representation};
@@ -22,10 +23,10 @@ impl<'a> Context<'a> {
             return Compiled::TOO_HARD;
         }
         Compiled(match self.node(&condition.root) {
-            Err(ValueError::Unknown(_)) => CompiledNode::unanswered(Unanswered::NoValue),
+            Err(ValueError::Unknown(_)) => CompiledNode::NO_VALUE,
             // A name has another type here, and no value can mend that.
             Err(ValueError::Wrong(_)) if self.timeless().node(&condition.root).is_err() => {
-                CompiledNode::unanswered(Unanswered::NoValue)
+                CompiledNode::NO_VALUE
             }
             _ => self.compile_number(&condition.root),
         })
@@ -191,6 +192,15 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// Whether an array is a tile, or one of its rows. The indexes of those are checked.
+    fn is_in_tile(&self, array: &Node) -> bool {
+        match (array, self.typed(array).map(|value| value.storage)) {
+            (_, Some(Storage::Memory(start))) => self.symbols.tile_at(start).is_some(),
+            (Node::Binary("[", operands), _) => self.is_in_tile(&operands[0]),
+            _ => false,
+        }
+    }
+
     fn try_place(&self, node: &Node) -> Option<CompiledPlace> {
         // An array holds its elements, and a pointer only leads to them.
         let elements = |node: &Node| match self.typed(node)?.of_type.form() {
@@ -206,7 +216,13 @@ impl<'a> Context<'a> {
                     .pitch
                     .map(CompiledNode::of_address)
                     .or_else(|| self.try_step(start))?;
-                let distance = self.try_number(index)?.on_addresses("*", step);
+                let index = match base.of_type.form() {
+                    TypeForm::Array { count, .. } if self.is_in_tile(start) => {
+                        bounded(self.try_number(index)?, count)?
+                    }
+                    _ => self.try_number(index)?,
+                };
+                let distance = index.on_addresses("*", step);
                 elements(start)?.moved_by(distance)
             }
             Node::Member(record, name) => {

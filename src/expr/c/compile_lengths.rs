@@ -10,12 +10,23 @@ use crate::program::dwarf::{Count, Type, TypeForm, Variable};
 use crate::program::{Found, NameMeaning};
 use std::cell::RefCell;
 
+const LONG: Representation = Representation::Integer {
+    bits: 64,
+    is_signed: false,
+};
+
+/// An index that has no value unless it is one of the first `count`.
+pub(super) fn bounded(index: CompiledNode, count: u32) -> Option<CompiledNode> {
+    let is_within = index.copy()?.binary(
+        Operator::new("<", [LONG; 2]),
+        CompiledNode::of_address(count),
+        Representation::ADDRESS,
+    );
+    Some(is_within.choice(index, CompiledNode::NO_VALUE))
+}
+
 /// A length that is not set yet can be anything. The size then stops at the largest word, as that of a type does.
 fn size_of_array(element: CompiledNode, length: CompiledNode) -> Option<CompiledNode> {
-    const LONG: Representation = Representation::Integer {
-        bits: 64,
-        is_signed: false,
-    };
     let on_long = |symbol| Operator::new(symbol, [LONG; 2]);
     let (size, largest) = (
         element.binary(on_long("*"), length, LONG),
@@ -46,7 +57,10 @@ impl Context<'_> {
     pub(super) fn try_size(&self, size_of: &Node, node: &Node) -> Option<CompiledNode> {
         let context = self.timeless();
         match context.node(node) {
-            Ok(value) if varies(value.of_type) => self.try_varying_size(value.of_type, node),
+            Ok(value) if varies(value.of_type) => {
+                let size = self.try_varying_size(value.of_type, node)?;
+                Some(size.copy()?.choice(size, CompiledNode::NO_VALUE))
+            }
             _ => self.try_constant(&context.node(size_of).ok()?),
         }
     }

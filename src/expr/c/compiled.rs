@@ -144,6 +144,8 @@ enum Bits {
 impl CompiledNode {
     pub const TOO_HARD: Self = Self::unanswered(Unanswered::TooHard);
 
+    pub const NO_VALUE: Self = Self::unanswered(Unanswered::NoValue);
+
     const fn of_word(bits: Bits) -> Self {
         Self {
             bits,
@@ -151,7 +153,7 @@ impl CompiledNode {
         }
     }
 
-    pub const fn unanswered(reason: Unanswered) -> Self {
+    const fn unanswered(reason: Unanswered) -> Self {
         Self::of_word(Bits::Unanswered(reason))
     }
 

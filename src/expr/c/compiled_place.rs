@@ -1,6 +1,6 @@
 //! Where a value lies at one instruction: in memory, or in pieces that registers and formulas give.
 
-use super::compiled::{CompiledNode, Shifted, Unanswered};
+use super::compiled::{CompiledNode, Shifted};
 use super::scalar::Representation;
 
 /// The most bytes that one node gives.
@@ -122,9 +122,7 @@ impl CompiledPlace {
     pub fn address(self) -> Option<CompiledNode> {
         match self {
             Self::Memory(address) => Some(address),
-            Self::Pieces(pieces) => pieces
-                .is_empty()
-                .then_some(CompiledNode::unanswered(Unanswered::NoValue)),
+            Self::Pieces(pieces) => pieces.is_empty().then_some(CompiledNode::NO_VALUE),
         }
     }
 
@@ -154,7 +152,7 @@ impl CompiledPlace {
         }
         match missing {
             0 => CompiledNode::joined(parts, low, held_as),
-            _ => CompiledNode::unanswered(Unanswered::NoValue),
+            _ => CompiledNode::NO_VALUE,
         }
     }
 }

@@ -301,6 +301,19 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// An operand that C passes over if `test` has that `truth`. It then needs only a type, so an index in it may be wrong.
+    fn unless_passed_over(
+        &self,
+        node: &Node,
+        test: &Value,
+        truth: bool,
+    ) -> Result<Value<'a>, ValueError> {
+        self.node(node).or_else(|error| match self.is_true(test) {
+            Ok(own) if own == truth => self.timeless().node(node).or(Err(error)),
+            _ => Err(error),
+        })
+    }
+
     pub(super) fn node(&self, node: &Node) -> Result<Value<'a>, ValueError> {
         match node {
             Node::Literal(literal) => Ok(Value::of_literal(*literal)),
@@ -317,6 +330,9 @@ impl<'a> Context<'a> {
                 let size = match (&value.storage, size_of_type(value.of_type)?) {
                     // An array of variable length has no size while its bound is absent.
                     (&Storage::Absent(absence), 0) => Err(ValueError::Unavailable(absence)),
+                    (_, 0) if matches!(value.of_type.form(), TypeForm::Array { .. }) => {
+                        wrong("the length of this array is not known here, so neither is its size")
+                    }
                     (_, size) => Ok(Scalar::Integer(size.into())),
                 };
                 computed(Type::UNSIGNED, size)
@@ -327,14 +343,18 @@ impl<'a> Context<'a> {
             Node::Cast(name, operand) => self.convert(&self.node(operand)?, self.type_named(name)?),
             Node::Choice(parts) => {
                 let [condition, first, second] = &**parts;
-                self.choose(
-                    &self.node(condition)?,
-                    self.node(first)?,
-                    self.node(second)?,
-                )
+                let condition = self.node(condition)?;
+                let case = |node, truth| self.unless_passed_over(node, &condition, truth);
+                self.choose(&condition, case(first, false)?, case(second, true)?)
             }
             Node::Binary(operator, operands) => {
-                let (left, right) = (self.node(&operands[0])?, self.node(&operands[1])?);
+                let left = self.node(&operands[0])?;
+                let right = match *operator {
+                    "&&" | "||" => {
+                        self.unless_passed_over(&operands[1], &left, *operator == "||")?
+                    }
+                    _ => self.node(&operands[1])?,
+                };
                 match *operator {
                     "[" => self.element(&left, &right),
                     "@" => self.repeated(&left, &right),
