@@ -18,7 +18,7 @@ fn search_row(folder: &Path, trace: &str, name: &str, query: &str, most: f64) {
     );
 }
 
-/// Searches the trace of 1,000 million instructions, and then those of some builds with `-g`.
+/// Searches the trace of 1,000 million instructions, and then those of other kinds of program.
 pub fn searching(folder: &Path) {
     for (query, most) in [
         ("value:0xfeedf00d", 3.0),
@@ -53,6 +53,42 @@ pub fn searching(folder: &Path) {
             query,
             most,
         );
+    }
+    for (name, source, options) in [
+        (
+            "in bundles",
+            include_str!("../bundles.s"),
+            "--target generic",
+        ),
+        (
+            "with interrupts",
+            include_str!("../interrupts.s"),
+            "--dispatch 0x7e",
+        ),
+        (
+            "through windows",
+            include_str!("../windows.s"),
+            "--dispatch 0x7e",
+        ),
+    ] {
+        assemble(folder, "endless.elf", source);
+        cost_of(
+            folder,
+            &format!("record endless.elf {options} --cores 1 --max-steps {HUGE} -o huge.q7t"),
+        );
+        for (query, most) in [
+            ("value:0xfeedf00d", 3.0),
+            ("\"nowhere\"", 15.0),
+            ("exec\tif\t$a2==-7777", 15.0),
+        ] {
+            search_row(
+                folder,
+                "huge.q7t",
+                &format!("1,000 million {name}"),
+                query,
+                most,
+            );
+        }
     }
     let in_project = |path| Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
     let record = |source, options: &str| {
