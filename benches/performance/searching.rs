@@ -79,7 +79,7 @@ pub fn searching(folder: &Path) {
         for (query, most) in [
             ("value:0xfeedf00d", 3.0),
             ("\"nowhere\"", 15.0),
-            ("exec\tif\t$a2==-7777", 15.0),
+            ("exec\tif\t$a8==-7777", 15.0),
         ] {
             search_row(
                 folder,
