@@ -14,13 +14,12 @@ use crate::model::{EventIndex, EventRange, Memory, PAGE_SIZE, RangeSet, Selector
 use crate::recipe::EngineRevision;
 use crate::timeline::{THREADS, Timeline, first_answer};
 use crate::trace::{ColumnWriter, Ending, PackedChunk, RawChunk, Result};
-
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 
-/// Each part holds the cores' memory four times over. There are more than two parts only while their pages, counted once
-/// for each part, come to no more than this.
+/// Each part holds the cores' memory twice. There are more than two parts only while the written pages, counted once for
+/// each part, come to no more than this.
 const MOST_PAGES: usize = (64 << 20) / PAGE_SIZE;
 
 /// What [`verify`] has found.

@@ -187,6 +187,25 @@ fn verify_reports_the_first_divergence_with_both_values() {
 }
 
 #[test]
+fn verify_finds_the_first_divergence_in_any_part_of_a_run() {
+    let mut recipe = firmware_recipe(firmware("1: addi a2, a2, 1; j 1b"), target("generic"));
+    recipe.options.max_steps = 400_000;
+    let run = recipe.record().unwrap();
+    for limit in [70_000u32, 200_000, 220_000, 399_000] {
+        // The stored inputs now end the run earlier than its events do.
+        let shortened = forged(&trace_bytes(&run), forge::MANIFEST, |manifest| {
+            let start = memchr::memmem::find(manifest, &400_000u32.to_be_bytes()).unwrap();
+            manifest[start..][..4].copy_from_slice(&limit.to_be_bytes());
+        });
+        let resaved = open_trace(saved(&open_trace(shortened).unwrap())).unwrap();
+        let Verdict::Diverged { index, .. } = verify(&resaved).unwrap() else {
+            panic!("{limit} is not found");
+        };
+        assert_eq!(index, run.last() - u64::from(400_000 - limit));
+    }
+}
+
+#[test]
 fn a_stopped_recording_is_a_valid_trace_and_could_be_read_meanwhile() {
     let mut endless = firmware_recipe(firmware("1: addi a2, a2, 1; j 1b"), target("generic"));
     endless.options.max_steps = u64::MAX;
