@@ -26,7 +26,7 @@ pub enum Term {
     Executes(Region),
     /// A finding about an instruction in this region.
     Concerns(Region),
-    /// Any event while this overlay is in memory.
+    /// Any event while this section is in memory. Only an overlay may not be.
     Resident(SectionId),
     /// An operation, with its special register if that matters too.
     Op(Op, Option<Special>),
@@ -270,7 +270,7 @@ impl Term {
             (Self::Concerns(region), Event::Finding(finding)) => {
                 finding.site().is_some_and(|site| region.contains(site.pc))
             }
-            (Self::Resident(section), _) => timeline.residents_at(index).contains(section),
+            (Self::Resident(section), _) => timeline.is_resident(index, *section),
             (Self::Op(..) | Self::Mnemonic(_), _) => event
                 .code()
                 .is_some_and(|code| self.names_an_operation_of(code)),

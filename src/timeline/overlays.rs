@@ -97,7 +97,7 @@ impl Timeline {
 
     /// The overlays that are in memory after event `index`. Where memory cannot be read there are none, and so an address
     /// goes by the names of all its overlays.
-    pub(crate) fn residents_at(&self, index: EventIndex) -> Arc<[SectionId]> {
+    fn residents_at(&self, index: EventIndex) -> Arc<[SectionId]> {
         let changes = self.reach(index).and_then(|id| self.residents_in(id));
         let current = |changes: Arc<Vec<Residents>>| {
             let passed = changes.partition_point(|own| own.from <= index);
@@ -114,8 +114,16 @@ impl Timeline {
         Ok(next.map_or(self.entry(id).summary.events.end, |own| own.from))
     }
 
-    /// Whether the overlay is in memory at some event of the chunk.
+    /// Whether the section is in memory after event `index`.
+    pub(crate) fn is_resident(&self, index: EventIndex, section: SectionId) -> bool {
+        self.symbols().is_resident(section) || self.residents_at(index).contains(&section)
+    }
+
+    /// Whether it is at some event of the chunk.
     pub(crate) fn is_ever_resident(&self, summary: &Summary, section: SectionId) -> Result<bool> {
+        if self.symbols().is_resident(section) {
+            return Ok(true);
+        }
         let changes = self.residents_in(self.reach(summary.events.start)?)?;
         Ok(changes.iter().any(|own| own.sections.contains(&section)))
     }
