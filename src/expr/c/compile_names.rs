@@ -63,7 +63,6 @@ impl<'a> Context<'a> {
                 };
                 Some(behind_reference(place, declared))
             }
-
             None if let Storage::Held { .. } = value.storage => {
                 self.try_register(name, &value).map(CompiledPlace::word)
             }

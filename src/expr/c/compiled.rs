@@ -124,7 +124,6 @@ enum Bits {
     Joined(Vec<Shifted>, u32),
     /// A word plus a constant, which is what most addresses are.
     Offset(Box<CompiledNode>, u32),
-
     /// An address so far from the top of the frame, and whether the call may have left what lies there unset.
     InFrame(u32, bool),
     /// A register when the function with this code was called.
@@ -428,7 +427,6 @@ impl CompiledNode {
                 Ok(all >> low)
             }
             Bits::Offset(..) => self.word(inputs).map(u64::from),
-
             Bits::InFrame(offset, _) => {
                 known(inputs.frame_top().map(|top| (top + *offset).0.into()))
             }
