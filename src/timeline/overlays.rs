@@ -163,18 +163,16 @@ impl Timeline {
             let (summary, overlays) = (&self.entry(id).summary, self.overlays());
             let may_change =
                 |own: &Summary| overlays.iter().any(|&(_, span)| own.touches_pages_of(span));
-            let mut earlier = self.chunks_before(id).rev();
-            match earlier.find(|&(id, own)| may_change(own) || self.residents.holds(id)) {
-                Some((last, _)) if !may_change(summary) => Ok(vec![Residents {
-                    from: summary.events.start,
-                    sections: self
-                        .residents_in(last)?
-                        .last()
-                        .map(|own| own.sections.clone())
-                        .unwrap_or_default(),
-                }]),
-                _ => self.follow_overlays(summary, &overlays),
+            let is_known =
+                |&(id, own): &(ChunkId, &Summary)| may_change(own) || self.residents.holds(id);
+            if !may_change(summary)
+                && let Some((earlier, _)) = self.chunks_before(id).rfind(is_known)
+                && let Some(last) = self.residents_in(earlier)?.last()
+            {
+                let (from, sections) = (summary.events.start, last.sections.clone());
+                return Ok(vec![Residents { from, sections }]);
             }
+            self.follow_overlays(summary, &overlays)
         })
     }
 
