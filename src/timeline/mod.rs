@@ -25,6 +25,7 @@ mod polling;
 mod probe;
 mod relocation;
 mod rewind;
+mod scan;
 mod sentence;
 mod source_frames;
 mod stack;
@@ -54,14 +55,14 @@ pub use watch::Watch;
 
 use crate::model::event::{Descriptor, Event, Kind, Phase};
 use crate::model::{
-    Bookmark, Chunk, ChunkHead, EditId, EventIndex, EventRange, Events, Footprint, Patch, Repeats,
-    Scanned, Selector, State, Summary,
+    Bookmark, Chunk, ChunkHead, EditId, EventIndex, EventRange, Events, Footprint, Patch, State,
+    Summary,
 };
 use crate::recipe::{Edit, Manifest, Recipe};
 use crate::symbols::Symbols;
 use crate::target::{MemoryMap, Target};
 use crate::trace::{
-    ChunkEntry, Descriptions, Ending, Index, PackedChunk, Reader, Result, Store, TraceError, Writer,
+    ChunkEntry, Ending, Index, PackedChunk, Reader, Result, Store, TraceError, Writer,
 };
 use bytes::RecentBytes;
 use cache::{Cache, ChunkId};
@@ -69,7 +70,6 @@ use fold::LastFold;
 use overlays::Residents;
 use std::any::{Any, TypeId};
 use std::collections::{BTreeSet, HashMap};
-use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub(crate) struct SharedPast {
@@ -211,26 +211,6 @@ impl Timeline {
             });
             Symbols::placed_by(self.recipe(), descriptors)
         })
-    }
-
-    /// Shows `each` the events, other than instructions, of every chunk that has one of `kind`. It
-    /// cannot be cancelled, since its results are kept. It says whether those chunks could all be
-    /// read.
-    fn each_of_kind(
-        &self,
-        kind: Kind,
-        events: EventRange,
-        mut each: impl FnMut(EventIndex, &Event),
-    ) -> bool {
-        let whole = self.watched(Arc::default());
-        let mut chunks = self
-            .summaries_in(events)
-            .filter(|summary| summary.kinds.contains(kind));
-        let mut each = |&Scanned { index, event, .. }: &Scanned| {
-            each(index, event);
-            ControlFlow::Continue(Repeats::Wanted)
-        };
-        chunks.all(|summary| whole.scan(summary, Selector::NONE, &mut each).is_ok())
     }
 
     /// The target that the run is on.
@@ -420,60 +400,6 @@ impl Timeline {
                 depths: OnceLock::new(),
             })
         })
-    }
-
-    /// Shows `each` the events of a chunk in order, until it breaks off. That is quicker than
-    /// opening the chunk, and leaves the open ones open.
-    pub(crate) fn scan(
-        &self,
-        summary: &Summary,
-        selector: Selector,
-        each: impl FnMut(&Scanned) -> ControlFlow<(), Repeats>,
-    ) -> Result<()> {
-        self.scan_on(&mut None, summary, selector, each)
-    }
-
-    /// The same for one of several chunks. `earlier` keeps what the reader has learned of their instructions, and what
-    /// `each` has said about their repeats.
-    pub(crate) fn scan_on(
-        &self,
-        earlier: &mut Option<Descriptions>,
-        summary: &Summary,
-        selector: Selector,
-        mut each: impl FnMut(&Scanned) -> ControlFlow<(), Repeats>,
-    ) -> Result<()> {
-        let id = self.reach(summary.events.start)?;
-        self.reader(id)
-            .scan(&*self.located(id)?, selector, earlier, &mut each)
-    }
-
-    /// Shows `each` at least those of a chunk's `events` that `selector` takes. It scans the chunk unless that is open.
-    fn each_selected(
-        &self,
-        summary: &Summary,
-        events: EventRange,
-        selector: Selector,
-        mut each: impl FnMut(EventIndex, &Event),
-    ) -> Result<()> {
-        if self.is_decoded(summary) {
-            let chunk = self.chunk(summary.events.start)?;
-            chunk
-                .within(events)
-                .for_each(|(index, event)| each(index, event));
-            return Ok(());
-        }
-        self.scan(summary, selector, |scanned| {
-            if events.contains(scanned.index) {
-                each(scanned.index, scanned.event);
-            }
-            ControlFlow::Continue(Repeats::Wanted)
-        })
-    }
-
-    /// Whether a scan of the chunk can give [`Scanned::registers`].
-    pub(crate) fn follows_registers(&self, summary: &Summary) -> bool {
-        self.reader(self.chunk_of(summary.events.start))
-            .follows_registers()
     }
 
     /// Decodes a chunk for one reading, and does not keep it.
