@@ -295,6 +295,13 @@ impl Ran {
 }
 
 impl Shell {
+    /// Assembles the program of that name in `benches/`.
+    pub fn assemble_benchmark(&self, name: &str, output: &str) {
+        let source = in_project(&format!("benches/{name}.s"));
+        self.run(&format!("q7dbg asm '{}' -o {output}", source.display()))
+            .expect(0, &[]);
+    }
+
     pub fn new() -> Self {
         Self {
             folder: tempfile::tempdir().unwrap(),

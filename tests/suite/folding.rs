@@ -92,8 +92,7 @@ proptest! {
 #[test]
 fn a_long_run_with_interrupts_is_read_as_it_ran() {
     let shell = Shell::new();
-    let source = in_project("benches/interrupts.s");
-    shell.run(&format!("q7dbg asm '{}' -o a.so", source.display()));
+    shell.assemble_benchmark("interrupts", "a.so");
     shell.run("q7dbg record a.so --dispatch 0x7e --cores 1 --max-steps 400000 -o a.q7t");
     shell.run("q7dbg verify a.q7t").expect(0, &["the same"]);
     // A handler's `entry` clears a bit of `PS`, and sets the stack pointer too.

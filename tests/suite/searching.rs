@@ -17,8 +17,7 @@ struct Run {
 /// Windowed calls, vectors and iDMA on eight cores, bundles, C with DWARF, and a long loop on vectors.
 static RUNS: LazyLock<Vec<Run>> = LazyLock::new(|| {
     let shell = Shell::new();
-    let bundles = in_project("benches/bundles.s");
-    shell.run(&format!("q7dbg asm '{}' -o bundles.elf", bundles.display()));
+    shell.assemble_benchmark("bundles", "bundles.elf");
     let recorded = |arguments: &str| {
         shell.run(&format!("q7dbg record {arguments} -o run.q7t"));
         open_trace(shell.read("run.q7t")).unwrap()
@@ -150,8 +149,7 @@ fn a_long_search_tries_a_condition_as_a_short_one_does() {
 fn a_long_search_sees_the_window_that_the_vector_turns_to() {
     let shell = Shell::new();
     for name in ["interrupts", "windows"] {
-        let source = in_project(&format!("benches/{name}.s"));
-        shell.run(&format!("q7dbg asm '{}' -o a.so", source.display()));
+        shell.assemble_benchmark(name, "a.so");
         shell.run("q7dbg record a.so --dispatch 0x7e --cores 1 --max-steps 70000 -o a.q7t");
         let timeline = open_trace(shell.read("a.q7t")).unwrap();
         for typed in [
@@ -183,8 +181,7 @@ fn a_long_search_reads_the_lanes_of_a_condition() {
 #[test]
 fn an_index_beyond_a_tile_has_no_value_in_a_search() {
     let shell = Shell::new();
-    let source = in_project("benches/kernel.s");
-    shell.run(&format!("q7dbg asm '{}' -o a.so", source.display()));
+    shell.assemble_benchmark("kernel", "a.so");
     shell.run("q7dbg record a.so --kernel mix --tile y=zeros:int32:2x64@0xD0000000 --max-steps 5000 -o a.q7t");
     let timeline = open_trace(shell.read("a.q7t")).unwrap();
     for typed in [
