@@ -12,7 +12,6 @@ pub struct Selector {
     pub(crate) kinds: EffectKinds,
     /// All bundles, and the scalar instructions whose words have this pattern.
     pub(crate) word: Option<Pattern>,
-
     /// Those that can write one of a0 to a15, each of which has a bit here.
     pub(crate) results: u16,
     /// Those with an effect that gives such a value, loads from one of these addresses, or stores at one of those. A wide
@@ -148,7 +147,6 @@ impl Selector {
         Self {
             kinds,
             word: None,
-
             results: 0,
             value: None,
             read: None,
@@ -201,7 +199,6 @@ impl Selector {
         Self {
             kinds: EffectKinds(self.kinds.0 | other.kinds.0),
             word: join([self.word, other.word], Pattern::union),
-
             results: self.results | other.results,
             value: join([self.value, other.value], Pattern::union),
             read: join([self.read, other.read], Numbers::union),

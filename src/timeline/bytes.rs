@@ -2,13 +2,11 @@
 
 use super::Timeline;
 use crate::address::{Addr, CoreId, Region};
-
 use crate::model::{
     Bank, Cell, EventIndex, EventRange, Location, PAGE_BITS, Patch, Selector, Span, Write,
 };
 use crate::trace::Result;
 use std::collections::BTreeSet;
-
 use std::sync::{Mutex, PoisonError};
 
 const MOST_RECENT: usize = 32;

@@ -2,7 +2,6 @@
 
 use crate::model::event::Event;
 use crate::model::{Aside, EventIndex, EventRange, Events, State};
-
 use std::sync::{Arc, OnceLock};
 
 /// A chunk that has been read, with what is worked out from it when first needed.

@@ -515,6 +515,7 @@ impl Effects {
             data: SmallVec::from_slice(data),
         }
     }
+
     /// Does what [`Self::of`] does, in the room that it has.
     #[inline(always)]
     pub(crate) fn refill(&mut self, list: &[FlatEffect], data: &[u8]) {
