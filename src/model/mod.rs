@@ -40,7 +40,7 @@ pub use register::{Physical, Register, RegisterName, Window};
 pub(crate) use scopes::Flow;
 pub(crate) use scopes::Straight;
 pub use scopes::{Scope, ScopeKind, Scopes};
-pub(crate) use selector::{Around, Numbers, Pattern};
+pub(crate) use selector::{Around, Numbers, Pattern, Values};
 pub use selector::{Repeats, Scanned, Selector};
 pub(crate) use sink::{ChunkEnd, Completed, InstructionKey, SITES, Sink, Sum, Sums, site_of};
 pub use state::{AllocationState, HostState, State};

@@ -16,7 +16,7 @@ pub struct Selector {
     pub(crate) results: u16,
     /// Those with an effect that gives such a value, loads from one of these addresses, or stores at one of those. A wide
     /// effect gives each word that starts at one of its even bytes.
-    pub(crate) value: Option<Pattern>,
+    pub(crate) value: Option<Values>,
     pub(crate) read: Option<Numbers>,
     pub(crate) written: Option<Numbers>,
     /// Whether the scan wants [`Scanned::registers`].
@@ -48,22 +48,26 @@ pub(crate) struct Numbers {
 }
 
 impl Numbers {
-    /// The addresses from which a word can reach into `region`.
-    fn reaching(region: Region) -> Self {
+    fn of(region: Region) -> Self {
         Self {
-            first: region.base.0.wrapping_sub(3),
-            more: region.size.saturating_add(2),
+            first: region.base.0,
+            more: region.size.saturating_sub(1),
         }
     }
+
     #[inline(always)]
     pub fn contain(self, number: u32) -> bool {
         number.wrapping_sub(self.first) <= self.more
     }
 
-    /// Whether they have one of the `count` numbers from `start` on.
+    /// The addresses from which an access of that `width` reaches one of these.
     #[inline(always)]
-    pub fn meet(self, start: u32, count: u8) -> bool {
-        self.contain(start) || self.first.wrapping_sub(start) < count.into()
+    pub fn reached_by(self, width: u8) -> Self {
+        let before = u32::from(width.saturating_sub(1));
+        Self {
+            first: self.first.wrapping_sub(before),
+            more: self.more.saturating_add(before),
+        }
     }
 
     /// These and the `other` numbers, with those between.
@@ -89,6 +93,8 @@ pub(crate) struct Pattern {
 }
 
 impl Pattern {
+    pub const NOTHING: Self = Self { mask: 0, bits: 1 };
+
     pub fn exactly(bits: u32) -> Self {
         Self {
             mask: u32::MAX,
@@ -120,6 +126,44 @@ impl Pattern {
             mask,
             bits: self.bits & mask,
         }
+    }
+}
+
+/// The words that fit one of a few patterns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Values {
+    /// The bits on which all the patterns agree, which mostly rule a word out.
+    pub common: Pattern,
+    /// The last pattern is repeated to fill it.
+    each: [Pattern; 8],
+}
+
+impl Values {
+    /// It may hold more words if there are too many patterns.
+    pub fn of(patterns: impl IntoIterator<Item = Pattern>) -> Self {
+        let mut all = Vec::from_iter(patterns);
+        all.dedup();
+        let common = all
+            .iter()
+            .copied()
+            .reduce(Pattern::union)
+            .unwrap_or(Pattern::NOTHING);
+        let last = all.last().filter(|_| all.len() <= 8);
+        let each =
+            std::array::from_fn(|at| last.map_or(common, |last| *all.get(at).unwrap_or(last)));
+        Self { common, each }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn have(&self, word: u32) -> bool {
+        self.each
+            .iter()
+            .fold(false, |found, own| found | own.fits(word))
+    }
+
+    fn union(self, other: Self) -> Self {
+        Self::of(self.each.into_iter().chain(other.each))
     }
 }
 
@@ -166,7 +210,7 @@ impl Selector {
     /// The instructions that may load a byte of `region`.
     pub(crate) fn loading(region: Region) -> Self {
         Self {
-            read: Some(Numbers::reaching(region)),
+            read: Some(Numbers::of(region)),
             ..Self::NONE
         }
     }
@@ -174,7 +218,7 @@ impl Selector {
     /// The instructions that may store one.
     pub(crate) fn storing(region: Region) -> Self {
         Self {
-            written: Some(Numbers::reaching(region)),
+            written: Some(Numbers::of(region)),
             ..Self::NONE
         }
     }
@@ -200,7 +244,7 @@ impl Selector {
             kinds: EffectKinds(self.kinds.0 | other.kinds.0),
             word: join([self.word, other.word], Pattern::union),
             results: self.results | other.results,
-            value: join([self.value, other.value], Pattern::union),
+            value: join([self.value, other.value], Values::union),
             read: join([self.read, other.read], Numbers::union),
             written: join([self.written, other.written], Numbers::union),
             with_registers: self.with_registers | other.with_registers,
@@ -235,6 +279,23 @@ impl Selector {
         self.value.is_some() | self.read.is_some() | self.written.is_some()
     }
 
+    /// Whether it selects an effect that gives `value`.
+    #[inline(always)]
+    pub(crate) fn has_value(&self, value: u32) -> bool {
+        self.value
+            .as_ref()
+            .is_some_and(|own| own.common.fits(value) && own.have(value))
+    }
+
+    /// The same for the wide values in `data`.
+    #[inline(always)]
+    pub(crate) fn has_value_within(&self, data: &[u8]) -> bool {
+        let has = |own: &Pattern| own.fits_within(data);
+        self.value
+            .as_ref()
+            .is_some_and(|own| has(&own.common) && own.each.iter().any(has))
+    }
+
     /// Whether it selects an instruction that ends at `end` for the numbers in its only effect.
     #[inline(always)]
     pub(crate) fn selects_effect(&self, effect: FlatEffect, end: Addr) -> bool {
@@ -243,9 +304,10 @@ impl Selector {
         } else {
             effect.value
         };
-        let is_at =
-            |addresses: Option<Numbers>| addresses.is_some_and(|own| own.contain(effect.second));
-        self.value.is_some_and(|pattern| pattern.fits(value))
+        let is_at = |addresses: Option<Numbers>| {
+            addresses.is_some_and(|own| own.reached_by(effect.shape.width()).contain(effect.second))
+        };
+        self.has_value(value)
             || (is_at(self.read) && effect.shape.is(EffectKind::Load))
             || (is_at(self.written) && effect.shape.is(EffectKind::Store))
     }
@@ -266,10 +328,8 @@ impl Selector {
         let selects = |&effect: &FlatEffect| match effect.shape.kind() {
             kind @ (EffectKind::SetWide | EffectKind::Read | EffectKind::StoreWide) => {
                 self.addresses_for(kind)
-                    .is_some_and(|own| own.meet(effect.second, effect.shape.width()))
-                    || self
-                        .value
-                        .is_some_and(|own| own.fits_within(effect.bytes_in(data)))
+                    .is_some_and(|own| own.reached_by(effect.shape.width()).contain(effect.second))
+                    || self.has_value_within(effect.bytes_in(data))
             }
             _ => self.selects_effect(effect, end),
         };

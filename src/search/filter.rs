@@ -7,8 +7,8 @@ use super::sites::WIDE;
 use super::term::Term;
 use super::verdict::Verdicts;
 use crate::address::Region;
-use crate::model::event::{EffectKind, EffectKinds, Step};
-use crate::model::{Pattern, Repeats, Scanned, Selector, Summary};
+use crate::model::event::{EffectKind, EffectKinds, Event, Step};
+use crate::model::{Pattern, Repeats, Scanned, Selector, Summary, Values};
 use crate::program::SectionId;
 use crate::timeline::{StepFilter, Timeline};
 use crate::trace::Result;
@@ -217,13 +217,13 @@ impl<'a> Filter<'a> {
                 let stores = only_if(Selector::STORES.kinds, i16::MIN.into()..0);
                 let lanes = only_if(WIDE, -(1 << 23)..1 << 24);
                 Selector {
-                    value: Some(Pattern::exactly(value as u32)),
+                    value: Some(Values::of([Pattern::exactly(value as u32)])),
                     ..Selector::of(EffectKinds(stores | lanes))
                 }
             }
             &Self::Reads(region) => Selector::loading(region),
             Self::Phrase(phrase) => Selector {
-                value: phrase.word.map(Pattern::exactly),
+                value: phrase.values(),
                 ..Selector::ALL
             },
         }

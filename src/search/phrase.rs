@@ -7,10 +7,10 @@
 use super::sites::Sites;
 use super::stored_names::StoredNames;
 use crate::address::Addr;
-use crate::describe::{named_addresses, wording};
+use crate::describe::{named_addresses, routine_wording, wording};
 use crate::isa::Code;
-use crate::model::Repeats;
 use crate::model::event::{Body, EffectKind, EffectKinds, Event, FlatEffect, Step};
+use crate::model::{Pattern, Repeats, Values};
 use crate::symbols::Symbols;
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -32,10 +32,19 @@ impl Digits {
             .map(|value| Self { value, count })
     }
 
+    /// One pattern for each place in a word at which they can stand.
+    #[inline]
+    fn patterns(self) -> impl Iterator<Item = Pattern> {
+        let mask = u32::MAX >> (32 - 4 * self.count);
+        (0..=8 - self.count).map(move |place| Pattern {
+            mask: mask << (4 * place),
+            bits: self.value << (4 * place),
+        })
+    }
+
     #[inline]
     fn are_in(self, word: u32) -> bool {
-        let mask = u32::MAX >> (32 - 4 * self.count);
-        (0..=8 - self.count).any(|place| word >> (4 * place) & mask == self.value)
+        self.patterns().any(|own| own.fits(word))
     }
 }
 
@@ -75,8 +84,8 @@ pub struct Phrase<'a> {
     /// The text to look for, in lower case.
     text: &'a str,
     skeleton: String,
-    /// A whole word that the text has in hexadecimal.
-    pub word: Option<u32>,
+    /// The text's longest run of digits, if few words have it.
+    digits: Option<Digits>,
     symbols: &'a Symbols,
     sites: Sites<Written>,
     judged: HashMap<Words, (Chance, Repeats)>,
@@ -96,15 +105,20 @@ impl<'a> Phrase<'a> {
         Self {
             text,
             skeleton: skeleton(text),
-            word: runs_of_digits(text)
+            digits: runs_of_digits(text)
                 .filter_map(Digits::of)
-                .find(|digits| digits.count == 8)
-                .map(|digits| digits.value),
+                .filter(|own| own.count >= 3)
+                .max_by_key(|own| own.count),
             symbols,
             sites: Sites::new(),
             judged: HashMap::default(),
             names: StoredNames::new(text, symbols),
         }
+    }
+
+    /// The values for which a search must be shown an instruction whose repeats it does not want otherwise.
+    pub fn values(&self) -> Option<Values> {
+        self.digits.map(|own| Values::of(own.patterns()))
     }
 
     #[inline(always)]
@@ -205,13 +219,12 @@ impl<'a> Phrase<'a> {
     /// The words are the same each time if the instruction always does the same to some registers, or does nothing.
     fn repeats_after(&self, step: &Step, chance: Chance) -> Repeats {
         use EffectKind::*;
+        const PLAIN: EffectKinds = EffectKinds::of(&[
+            Nothing, Set, Load, Special, Implicit, Loop, Entry, SetWide, Read,
+        ]);
         let settled = match chance {
-            Chance::Never => {
-                const { EffectKinds::of(&[Nothing, Set, Load, Implicit, SetWide, Read, StoreWide]) }
-            }
-            Chance::IfItHas(Digits { value, count: 8 }) if Some(value) == self.word => {
-                const { EffectKinds::of(&[Nothing, Set, Load, Implicit, SetWide, Read]) }
-            }
+            Chance::Never => EffectKinds(PLAIN.0 | EffectKinds::of(&[StoreWide]).0),
+            Chance::IfItHas(digits) if Some(digits) == self.digits => PLAIN,
             _ => return Repeats::Wanted,
         };
         if step.effect_kinds().is_within(settled) && step.has_fixed_effects() {

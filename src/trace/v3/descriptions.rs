@@ -3,7 +3,7 @@
 //! Each chunk describes its instructions afresh, so that it can be read alone. A scan meets the same descriptions in one
 //! chunk after another, so it keeps them, and only compares their bytes.
 
-use super::skip::Skipper;
+use super::moves::Moves;
 use super::templates::{Form, Template};
 use crate::address::{Addr, CoreId};
 use crate::isa::Code;
@@ -16,6 +16,8 @@ use std::ops::Range;
 /// A description that is replaced is not freed, so a scan starts afresh once they take so many bytes.
 const MOST_KEPT: usize = 1 << 20;
 const USUAL_SITES: usize = 1024;
+/// In a long loop, instructions keep taking each other's sites. Moves are worth making only for one that comes again.
+const RUNS_BEFORE_MOVES: u8 = 2;
 
 /// The instruction that a site last had. This much is all that a short step needs.
 #[derive(Clone, Copy)]
@@ -32,13 +34,15 @@ pub struct KnownCode {
     pub is_selected: bool,
     /// One bit for each core on which the scan has found it idle.
     pub idle_cores: u8,
+    /// After how many more runs it gets its moves. It is 0 if it has had them, or needs none.
+    runs_to_go: u8,
     pub first: Template,
 }
 
 pub struct Descriptions {
     pub(super) selector: Selector,
     /// It is `None` if every step is wanted.
-    pub(super) skipper: Option<Skipper>,
+    pub(super) moves: Option<Moves>,
     /// The sites in the order in which they came, so that an instruction mostly follows the one that runs before it.
     pub(super) known: Vec<KnownCode>,
     /// The code of each of those, and where its templates lie.
@@ -52,10 +56,10 @@ pub struct Descriptions {
 }
 
 impl Descriptions {
-    pub(super) fn new(selector: Selector, skipper: Option<Skipper>) -> Self {
+    pub(super) fn new(selector: Selector, moves: Option<Moves>) -> Self {
         Self {
             selector,
-            skipper,
+            moves,
             known: Vec::with_capacity(USUAL_SITES),
             whole: Vec::with_capacity(USUAL_SITES),
             templates: Vec::with_capacity(USUAL_SITES),
@@ -81,7 +85,7 @@ impl Descriptions {
             return Some(());
         }
         self.describe(pc, take_code(details)?, details)?;
-        if self.skipper.is_some() {
+        if self.moves.is_some() {
             let start = self.bytes.len();
             self.bytes.extend(&all[..all.len() - details.len()]);
             self.as_written[usize::from(self.positions[site_of(pc)])] = start..self.bytes.len();
@@ -103,6 +107,22 @@ impl Descriptions {
             Repeats::Idle => self.known[place].idle_cores |= 1 << core.index(),
             Repeats::OnlyByValue => self.deselect(place),
         }
+        if self.known[place].runs_to_go != 0 {
+            self.count_run(place);
+        }
+    }
+
+    #[cold]
+    fn count_run(&mut self, place: usize) {
+        let site = &mut self.known[place];
+        site.runs_to_go -= 1;
+        if let Some(moves) = self.moves.as_mut().filter(|_| site.runs_to_go == 0) {
+            moves.learn(
+                site,
+                &self.templates[self.whole[place].1.clone()],
+                &self.selector,
+            );
+        }
     }
 
     fn deselect(&mut self, place: usize) {
@@ -116,9 +136,11 @@ impl Descriptions {
         };
         let templates = &self.templates[self.whole[place].1.clone()];
         site.is_selected &= site.form.is_none() && templates.iter().any(may_be_absent);
-        if let Some(skipper) = self.skipper.as_mut().filter(|_| !site.is_selected) {
-            skipper.learn(site, templates, &self.selector);
-        }
+        site.runs_to_go = if site.is_selected {
+            0
+        } else {
+            RUNS_BEFORE_MOVES
+        };
     }
 
     fn describe(&mut self, pc: Addr, code: Code, details: &mut &[u8]) -> Option<()> {
@@ -136,23 +158,21 @@ impl Descriptions {
             None
         };
         let is_short = word.is_some() && count <= 1 && first.shape.data_size().is_none();
+        let shapes = self.templates[places.clone()].iter().map(|own| own.shape);
+        let is_selected = self.selector.selects_code(code, shapes);
         let own = KnownCode {
             site: RangedU16::new(site_of(pc) as u16)?,
-            is_selected: self.selector.selects_code(
-                code,
-                self.templates[places.clone()]
-                    .iter()
-                    .map(|template| template.shape),
-            ),
+            is_selected,
             idle_cores: 0,
+            runs_to_go: if is_selected { 0 } else { RUNS_BEFORE_MOVES },
             pc,
             end: pc + code.length(),
             word: word.unwrap_or(0),
             form: is_short.then(|| first.form()),
             first: *first,
         };
-        if let Some(skipper) = &mut self.skipper {
-            skipper.learn(&own, &self.templates[places.clone()], &self.selector);
+        if let Some(moves) = &mut self.moves {
+            moves.replace(pc, own.end);
         }
         if let Some(known) = self.known.get_mut(usize::from(*position)) {
             (*known, self.whole[usize::from(*position)]) = (own, (code, places));

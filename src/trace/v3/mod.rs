@@ -3,11 +3,12 @@
 mod columns;
 mod descriptions;
 mod keyframe;
+mod moves;
 mod patch;
 mod raw;
 mod read;
+mod registers;
 mod skip;
-mod skip_long;
 mod steps;
 mod takers;
 mod templates;

@@ -2,10 +2,12 @@
 
 use super::descriptions::{Descriptions, KnownCode};
 use super::keyframe::ChunkHead;
-use super::skip::{Cursor, Skipper, skip};
+use super::moves::Moves;
+use super::registers::Registers;
+use super::skip::{Cursor, skip};
 use super::steps::*;
-use super::takers::{Spare, Stream, Taker, Visit};
-use super::templates::{Coded, Followed, Registers};
+use super::takers::{Keep, Spare, Stream, Taker, Visit};
+use super::templates::{Coded, Followed};
 use crate::address::Addr;
 use crate::isa::Special;
 use crate::model::event::{Body, EffectKind, EffectKinds, Event, FlatEffect, Step};
@@ -290,11 +292,11 @@ fn each_event<'a, T: Taker>(
     while let Some([mut control]) = take(&mut controls) {
         if !T::TAKES_ALL
             && is_run(control)
-            && let Some(skipper) = history
+            && let Some(moves) = history
                 .sites
-                .skipper
-                .as_ref()
-                .filter(|own| own.can_pass(pc))
+                .moves
+                .as_mut()
+                .filter(|own| own.sites[site_of(pc)].first.is_some())
         {
             let mut cursor = Cursor {
                 controls,
@@ -304,7 +306,13 @@ fn each_event<'a, T: Taker>(
                 pc,
                 position,
             };
-            control = skip(skipper, control, &mut cursor, &mut history.followed)?;
+            control = skip(
+                moves,
+                &history.sites.selector,
+                control,
+                &mut cursor,
+                &mut history.followed,
+            )?;
             history.is_refuted &= cursor.position == position;
             Cursor {
                 controls,

@@ -1,36 +1,20 @@
 //! Passes over the instructions that a scan does not need.
 //!
-//! Their effects must still be worked out, since later sums depend on the registers. Most only set a register to a
-//! sum or to a coded value, so one tight loop does that. It hands bundles to [`LongSkipper`]. It stops at any other instruction,
-//! and at one that may be selected.
+//! Their effects must still be worked out, since later sums depend on the registers. One tight loop does that with their
+//! [`Moves`]. It stops at an instruction that the scan wants, or that has a number which the scan looks for. A bundle may
+//! be partly done by then, so each move keeps what it has replaced, and the bundle is put back for the reader.
 
-use super::descriptions::KnownCode;
-use super::skip_long::LongSkipper;
+use super::moves::{Action, Move, Moves, Rare};
+use super::registers::{Registers, View};
 use super::steps::*;
-use super::templates::{Coded, Followed, Formula, Registers, Source, Template, Visible};
+use super::templates::{Coded, Followed};
 use crate::address::Addr;
-use crate::model::event::{EffectKind, EffectKinds};
-use crate::model::{Numbers, Pattern, SITES, Selector, site_of};
+use crate::model::{SITES, Selector, Window, site_of};
 use crate::trace::columns::take;
-use deranged::RangedU16;
 use std::hint::cold_path;
 
-/// Stopping needlessly does no harm, so this serves a scan that looks for no number.
-const UNLIKELY: u32 = 0x9E37_79B9;
-
-/// What the loop does for one instruction.
-#[derive(Clone, Copy)]
-struct Move {
-    /// The value, or the sum of the address if the value is coded or only the address matters.
-    sum: Formula,
-    pc: Addr,
-    /// The site of the instruction after it.
-    next: RangedU16<0, { SITES as u16 - 1 }>,
-    written: Visible,
-    length: u8,
-}
-
 /// How far the reading of a chunk has got.
+#[derive(Clone, Copy)]
 pub struct Cursor<'a> {
     pub controls: &'a [u8],
     pub details: &'a [u8],
@@ -41,210 +25,184 @@ pub struct Cursor<'a> {
     pub position: usize,
 }
 
-pub struct Skipper {
-    value: Pattern,
-    read: Numbers,
-    written: Numbers,
-    moves: Box<[Move; SITES]>,
-    long: LongSkipper,
-}
-
+/// Each of these does one kind of move, and says whether it has. It has changed nothing if it has not.
 impl Move {
-    /// The loop stops at the `value`, so it needs no other test for an instruction that it must not pass.
-    fn stopping(value: u32, pc: Addr) -> Self {
-        Self {
-            sum: Formula::constant(value),
-            pc,
-            next: RangedU16::MIN,
-            written: Registers::UNUSED,
-            length: 0,
-        }
+    #[inline(always)]
+    fn is_wanted(&self, value: u32, selector: &Selector) -> bool {
+        self.test.takes(value) && (self.is_address || selector.has_value(value))
     }
 
-    /// It is `None` unless the loop can follow the instruction, whose only effect has this template.
-    fn of(template: &Template, pc: Addr, end: Addr, selector: &Selector) -> Option<Self> {
-        use EffectKind::{Call, Entry, Load, Store, WindowReturn};
-        let (shape, [value, second]) = (template.shape, template.operands);
-        if second.is_coded()
-            || shape.slot().index() != 0
-            || shape
-                .kinds()
-                .intersects(const { EffectKinds::of(&[Entry, WindowReturn]) })
-            || (shape.is(Load) && !value.is_coded())
-        {
-            return None;
+    #[inline(always)]
+    fn put(&mut self, value: u32, view: &mut View, selector: &Selector) -> bool {
+        if self.is_wanted(value, selector) {
+            return false;
         }
-        let sum = match value.is_coded() {
-            is_coded if shape.is(Store) && selector.written.is_some() => {
-                if is_coded || selector.value.is_some() {
-                    return None;
-                }
-                Formula {
-                    source: Source::Address,
-                    ..second
-                }
-            }
-            true => Formula {
-                source: Source::Coded,
-                ..second
-            },
-            false if shape.is(Call) => Formula::constant(end.0),
-            false => value,
+        self.replaced.0 = std::mem::replace(&mut view[usize::from(self.written.get())], value);
+        true
+    }
+
+    #[inline(always)]
+    fn take_coded(
+        &mut self,
+        coded: &mut Coded,
+        tracks: &mut [Track; SITES],
+        view: &mut View,
+        selector: &Selector,
+    ) -> Option<bool> {
+        let track = &mut tracks[usize::from(self.formula.track.get())];
+        let (mut next, mut rest) = (*track, *coded);
+        let value = match take(&mut rest.modes)? {
+            [ABSENT] if self.may_be_absent => view[usize::from(self.written.get())],
+            [ABSENT] => return Some(false),
+            [mode] => next.take(mode, &mut rest.bytes)?,
         };
-        let sets_a_register = shape.kinds().intersects(EffectKinds::RESULTS);
-        Some(Self {
-            sum,
-            pc,
-            next: RangedU16::new(site_of(end) as u16)?,
-            written: if sets_a_register {
-                Visible::new(shape.number() % 16)?
-            } else {
-                Registers::UNUSED
-            },
-            length: (end - pc) as u8,
-        })
-    }
-}
-
-impl Skipper {
-    /// It will stop at any instruction that has the selector's value, or accesses one of its addresses.
-    pub fn new(selector: &Selector) -> Option<Self> {
-        let value = selector.value.unwrap_or(Pattern::exactly(UNLIKELY));
-        let [read, written] = [selector.read, selector.written].map(|own| {
-            own.unwrap_or(Numbers {
-                first: UNLIKELY,
-                more: 0,
-            })
-        });
-        let moves = vec![Move::stopping(value.bits, Addr(0)); SITES]
-            .try_into()
-            .ok()?;
-        Some(Self {
-            value,
-            read,
-            written,
-            moves,
-            long: LongSkipper::new(*selector),
-        })
-    }
-
-    /// Takes note of an instruction, and of the templates of its effects.
-    #[inline]
-    pub fn learn(&mut self, code: &KnownCode, templates: &[Template], selector: &Selector) {
-        let (KnownCode { pc, end, .. }, is_short) = (*code, code.form.is_some());
-        let mut own = Move::stopping(self.value.bits, pc);
-        if self.long.learn(
-            site_of(pc),
-            (!is_short && !code.is_selected).then_some(templates),
-        ) {
-            (own.next, own.length) = (
-                RangedU16::new_saturating(site_of(end) as u16),
-                (end - pc) as u8,
-            );
-        } else if is_short && !code.is_selected {
-            own = Move::of(&code.first, pc, end, selector).unwrap_or(own);
+        let is_done = self.put(value, view, selector);
+        if is_done {
+            (self.replaced.1, *coded) = (std::mem::replace(track, next), rest);
         }
-        self.moves[site_of(pc)] = own;
+        Some(is_done)
     }
 
-    /// Whether it is worth calling [`skip`] at `pc`.
-    #[inline(always)]
-    pub fn can_pass(&self, pc: Addr) -> bool {
-        self.moves[site_of(pc)].length != 0
-    }
-
-    /// Follows one instruction, unless it has one of the numbers. It says whether it has followed it.
-    #[inline(always)]
-    fn pass(&self, site: usize, followed: &mut Followed, coded: &mut Coded) -> Option<bool> {
-        let (own, registers) = (&self.moves[site], &mut followed.registers);
-        match own.sum.source {
-            Source::Nowhere => {}
-            Source::Address => return Some(!self.written.contain(own.sum.value(registers, true))),
-            Source::Sum => {
-                let value = own.sum.value(registers, false);
-                if self.value.fits(value) {
-                    return Some(false);
-                }
-                registers.put(own.written, value);
-            }
-            Source::Coded => {
-                let (mut track, mut rest) = (followed.tracks[site], *coded);
-                let (value, written) = match take(&mut rest.modes)? {
-                    [ABSENT] => (0, Registers::UNUSED),
-                    [mode] => (track.take(mode, &mut rest.bytes)?, own.written),
-                };
-                if self.value.fits(value) || self.read.contain(own.sum.value(registers, true)) {
-                    return Some(false);
-                }
-                (followed.tracks[site], *coded) = (track, rest);
-                registers.put(written, value);
-            }
+    #[inline(never)]
+    fn take_data(&self, data: &mut &[u8], selector: &Selector) -> Option<bool> {
+        let (wide, rest) = data.split_at_checked(self.formula.constant as usize)?;
+        let is_done = !selector.has_value_within(wide);
+        if is_done {
+            *data = rest;
         }
+        Some(is_done)
+    }
+
+    #[inline(always)]
+    fn turn(
+        &self,
+        coded: &mut Coded,
+        tracks: &mut [Track; SITES],
+        registers: &mut Registers,
+        selector: &Selector,
+    ) -> Option<bool> {
+        let (value, mut rest) = (self.formula.value(registers.view(), false), *coded);
+        let [mode] = take(&mut rest.modes)?;
+        if mode == ABSENT || self.is_wanted(value, selector) {
+            return Some(false);
+        }
+        let base = tracks[usize::from(self.formula.track.get())].take(mode, &mut rest.bytes)?;
+        registers.turn_to(registers.core, Window::of(base));
+        (registers.view()[usize::from(self.written.get())], *coded) = (value, rest);
         Some(true)
     }
 }
 
-/// Goes on from the run of `control`, and gives the control byte that it has stopped at. If that is one of a run, it
-/// stands for what is left of that. It gives 0 at the end of the chunk.
-pub fn skip(
-    skipper: &Skipper,
-    control: u8,
-    cursor: &mut Cursor,
+/// Takes back the moves that are `done` of an instruction. The cursor has come from `start`.
+#[cold]
+fn take_back<'a>(
+    done: &[Move],
+    start: &Cursor<'a>,
+    cursor: &mut Cursor<'a>,
     followed: &mut Followed,
-) -> Option<u8> {
-    match skipper.long.has_any {
-        true => skip_with::<true>(skipper, control, cursor, followed),
-        false => skip_with::<false>(skipper, control, cursor, followed),
+) -> Option<()> {
+    let back = |whole: &'a [u8], rest: &mut &'a [u8], count: usize| {
+        *rest = whole.get(whole.len().checked_sub(rest.len() + count)?..)?;
+        Some(())
+    };
+    for own in done.iter().rev() {
+        followed.registers.view()[usize::from(own.written.get())] = own.replaced.0;
+        if own.formula.is_coded() {
+            followed.tracks[usize::from(own.formula.track.get())] = own.replaced.1;
+            back(start.coded.modes, &mut cursor.coded.modes, 1)?;
+            back(
+                start.coded.bytes,
+                &mut cursor.coded.bytes,
+                length_of(*cursor.coded.modes.first()?),
+            )?;
+        } else if own.action == Action::Rare(Rare::Data) {
+            back(start.data, &mut cursor.data, own.formula.constant as usize)?;
+        }
     }
+    Some(())
 }
 
-/// Scalar code gets a loop of its own, in which it has the host's registers to itself.
-#[multiversion::multiversion(targets("x86_64+bmi1+bmi2"))]
-fn skip_with<const HAS_LONG: bool>(
-    skipper: &Skipper,
+/// Goes on from the run of `control`, and gives the control byte that it has stopped at. If that is one of a run, it
+/// stands for what is left of that. It gives 0 at the end of the chunk.
+#[multiversion::multiversion(targets("x86_64+avx2+bmi1+bmi2"))]
+pub fn skip(
+    Moves { all, sites, .. }: &mut Moves,
+    selector: &Selector,
     mut control: u8,
     cursor: &mut Cursor,
     followed: &mut Followed,
 ) -> Option<u8> {
-    let (mut pc, first) = (cursor.pc, control);
-    let mut controls = cursor.controls.iter();
+    let (start, first) = (*cursor, control);
+    let (mut pc, mut controls, count) = (cursor.pc, cursor.controls.iter(), all.len());
+    let Followed {
+        registers,
+        tracks,
+        targets,
+    } = followed;
+    let mut view = registers.view();
+    let mut next = sites[site_of(pc)].first?;
     'runs: loop {
-        let (mut site, mut left) = (site_of(pc), control & LONGEST_RUN);
-
-        loop {
-            let has_passed = match HAS_LONG && skipper.long.has(site) {
-                true => skipper
-                    .long
-                    .pass(site, followed, &mut cursor.coded, &mut cursor.data)
-                    .is_some(),
-                false => skipper.pass(site, followed, &mut cursor.coded)?,
+        let mut coming = all.get_mut(next as usize..)?.iter_mut();
+        let mut left = control & LONGEST_RUN;
+        let last = loop {
+            let own = coming.next()?;
+            let is_done = match own.action {
+                Action::Nothing => true,
+                Action::Operand if own.formula.is_coded() => {
+                    own.take_coded(&mut cursor.coded, tracks, view, selector)?
+                }
+                Action::Operand => own.put(own.formula.value(view, false), view, selector),
+                Action::Rare(Rare::Turn) => {
+                    let is_done = own.turn(&mut cursor.coded, tracks, registers, selector)?;
+                    view = registers.view();
+                    is_done
+                }
+                Action::Rare(Rare::Data) => own.take_data(&mut cursor.data, selector)?,
+                Action::Rare(Rare::Link)
+                    if let Some(first) = sites[usize::from(own.site.get())].first =>
+                {
+                    coming = all.get_mut(first as usize..)?.iter_mut();
+                    continue;
+                }
+                Action::Rare(Rare::Link) => false,
             };
-            if !has_passed {
+            if !is_done {
                 cold_path();
-                pc = skipper.moves[site].pc;
-                control = control & !LONGEST_RUN | left;
+                let site = usize::from(own.site.get());
+                if let Some(first) = sites[site].first {
+                    let done = first as usize..count - coming.len() - 1;
+                    take_back(all.get(done)?, &start, cursor, followed)?;
+                }
+                (pc, control) = (sites[site].pc, control & !LONGEST_RUN | left);
                 break 'runs;
             }
-            left -= 1;
+            left -= u8::from(own.is_last);
             if left == 0 {
-                break;
+                break own;
             }
-            site = skipper.moves[site].next.get().into();
-        }
-        let (last, target) = (&skipper.moves[site], &mut followed.targets[site]);
-        pc = *target;
+        };
+        let site = usize::from(last.site.get());
+        pc = targets[site];
         if control & (JUMPS | NEW_TARGET) != JUMPS {
             cold_path();
-            pc = last.pc + last.length.into();
+            pc = sites[site].end;
             if control & NEW_TARGET != 0 {
-                *target = last.pc + u32::from_le_bytes(take(&mut cursor.details)?);
-                pc = *target;
+                pc = sites[site].pc + u32::from_le_bytes(take(&mut cursor.details)?);
+                targets[site] = pc;
             }
         }
         control = controls.next().copied().unwrap_or(0);
         if !is_run(control) {
             break;
         }
+        // The next run can begin without waiting for the lookup, as long as the host foresees this branch.
+        if last.successor.0 != pc {
+            let Some(first) = sites[site_of(pc)].first else {
+                break;
+            };
+            last.successor = (pc, first);
+        }
+        next = last.successor.1;
     }
     // Counting the instructions afterwards leaves the loop a register more.
     let taken = cursor

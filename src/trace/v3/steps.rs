@@ -92,7 +92,7 @@ pub struct Track {
 
 /// How many bytes an operand takes in that mode.
 #[inline(always)]
-fn length_of(mode: u8) -> usize {
+pub fn length_of(mode: u8) -> usize {
     const LENGTHS: [u8; 8] = [0, 0, 1, 2, 4, 0, 0, 0];
     LENGTHS[usize::from(mode % 8)].into()
 }
@@ -103,12 +103,6 @@ impl Track {
     fn advance(&mut self, distance: u32) {
         self.last = self.last.wrapping_add(distance);
         self.stride = select(distance == 0, self.stride, distance);
-    }
-
-    /// Goes on to the `value` that [`Self::take`] has given on a copy.
-    #[inline(always)]
-    pub fn go_to(&mut self, value: u32) {
-        self.advance(value.wrapping_sub(self.last));
     }
 
     #[inline(always)]

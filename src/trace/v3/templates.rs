@@ -1,14 +1,12 @@
-//! The templates of effects as a reader keeps them, and the registers from which their sums are worked out.
+//! The templates of effects as a reader keeps them.
 
+use super::registers::{Registers, View, Visible, ZERO};
 use super::steps::*;
-use crate::address::{Addr, CoreId, MAX_CORES};
-use crate::model::event::{EffectKind, EffectKinds, FlatEffect, Shape};
-use crate::model::{Physical, SITES, Window};
+use crate::address::Addr;
+use crate::model::SITES;
+use crate::model::event::{EffectKind, FlatEffect, Shape};
 use crate::trace::columns::take;
-use deranged::{RangedU8, RangedU16};
-
-/// The number of one of a0 to a15, or of one of the two places after those.
-pub type Visible = RangedU8<0, 17>;
+use deranged::RangedU16;
 
 /// Where an operand comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,8 +15,6 @@ pub enum Source {
     Nowhere,
     Sum,
     Coded,
-    /// It is the sum of a store's address, which a scan that passes over the store must look at. No template has this.
-    Address,
 }
 
 /// How an operand follows from the registers, unless it is coded.
@@ -39,7 +35,7 @@ impl Formula {
         source: Source::Nowhere,
         track: RangedU16::MIN,
         shift: 0,
-        registers: [Registers::ZERO; 2],
+        registers: [ZERO; 2],
         factors: [0; 2],
         constant: 0,
         mask: u32::MAX,
@@ -53,6 +49,14 @@ impl Formula {
         }
     }
 
+    pub fn register(register: Visible) -> Self {
+        Self {
+            registers: [register, ZERO],
+            factors: [1, 0],
+            ..Self::constant(0)
+        }
+    }
+
     #[inline(always)]
     pub fn is_coded(&self) -> bool {
         self.source == Source::Coded
@@ -63,7 +67,7 @@ impl Formula {
         let [flags] = take(details)?;
         let mut term = |flag: u8| {
             if flags & flag == 0 {
-                return Some((Registers::ZERO, 0));
+                return Some((ZERO, 0));
             }
             let [register, exponent] = take(details)?;
             let one = if exponent & NEGATIVE == 0 {
@@ -111,8 +115,8 @@ impl Formula {
     }
 
     #[inline(always)]
-    pub fn value(&self, registers: &Registers, is_address: bool) -> u32 {
-        let held = |term: usize| registers.visible[usize::from(self.registers[term].get())];
+    pub fn value(&self, view: &View, is_address: bool) -> u32 {
+        let held = |term: usize| view[usize::from(self.registers[term].get())];
         if is_address {
             return held(0).wrapping_add(held(1)).wrapping_add(self.constant);
         }
@@ -143,18 +147,9 @@ pub enum Form {
 #[derive(Clone, Copy)]
 pub struct Template {
     pub shape: Shape,
+    /// How many bytes its value takes, if it is wide.
+    pub data_size: u16,
     pub operands: [Formula; 2],
-}
-
-/// The address registers, from which sums are worked out.
-#[derive(Default)]
-pub struct Registers {
-    pub core: CoreId,
-    pub window: Window,
-    /// That core's a0 to a15, and then [`Self::ZERO`] and [`Self::UNUSED`].
-    visible: [u32; 18],
-    /// Each core's panes of eight. The two that are visible are stale.
-    panes: [[[u32; 8]; Window::PANES as usize]; MAX_CORES],
 }
 
 /// All that the operands and the jumps of the coming instructions are worked out from.
@@ -176,74 +171,10 @@ impl Default for Followed {
     }
 }
 
-impl Registers {
-    /// A place that always holds 0, and one that is never read.
-    const ZERO: Visible = Visible::new_static::<16>();
-    pub const UNUSED: Visible = Visible::MAX;
-
-    #[inline(always)]
-    pub fn put(&mut self, register: Visible, value: u32) {
-        self.visible[usize::from(register.get())] = value;
-    }
-
-    /// The core's a0 to a15.
-    #[inline(always)]
-    pub fn visible(&self) -> &[u32; 16] {
-        self.visible.first_chunk().unwrap_or(&[0; 16])
-    }
-
-    /// Lets `change` set any register, the core or the window.
-    #[inline(always)]
-    fn change(&mut self, change: impl FnOnce(&mut Self)) {
-        for (pane, values) in self
-            .window
-            .panes()
-            .into_iter()
-            .zip(self.visible.as_chunks().0)
-        {
-            self.panes[self.core.index()][pane] = *values;
-        }
-        change(self);
-        for (pane, values) in self
-            .window
-            .panes()
-            .into_iter()
-            .zip(self.visible.as_chunks_mut().0)
-        {
-            *values = self.panes[self.core.index()][pane];
-        }
-    }
-
-    #[inline(never)]
-    pub fn turn_to(&mut self, core: CoreId, window: Window) {
-        self.change(|all| (all.core, all.window) = (core, window));
-    }
-
-    #[inline(never)]
-    pub fn set(&mut self, core: CoreId, register: Physical, value: u32) {
-        self.change(|all| all.panes[core.index()].as_flattened_mut()[register.index()] = value);
-    }
-
-    /// Follows an effect of the instruction that ends at `end`.
-    #[inline(always)]
-    pub fn apply(&mut self, effect: FlatEffect, end: Addr) {
-        let FlatEffect { shape, value, .. } = effect;
-        if let Some(window) = effect.new_window() {
-            self.turn_to(self.core, window);
-        }
-        if shape.kinds().intersects(EffectKinds::RESULTS) {
-            self.visible[usize::from(shape.number() % 16)] = if shape.is(EffectKind::Call) {
-                end.0
-            } else {
-                value
-            };
-        }
-    }
-}
-
 impl Template {
     pub const EMPTY: Self = Self {
         shape: Shape::NOTHING,
+        data_size: 0,
         operands: [Formula::ZERO; 2],
     };
 
@@ -264,6 +195,7 @@ impl Template {
         };
         Some(Self {
             shape,
+            data_size: shape.data_size().unwrap_or(0).try_into().ok()?,
             operands: [value, second],
         })
     }
@@ -293,19 +225,19 @@ impl Template {
         let Followed {
             registers, tracks, ..
         } = followed;
-        let (shape, [first, address]) = (self.shape, &self.operands);
+        let (shape, [first, address], view) = (self.shape, &self.operands, registers.view());
         let (value, second) = match form {
             Form::Nothing => return Some(FlatEffect::default()),
-            Form::Sum => (first.value(registers, false), 0),
+            Form::Sum => (first.value(view, false), 0),
             Form::Coded => match first.take(tracks, coded)? {
-                Some(value) => (value, address.value(registers, true)),
+                Some(value) => (value, address.value(view, true)),
                 None => return Some(FlatEffect::default()),
             },
             Form::Store => {
                 return Some(FlatEffect {
                     shape,
-                    value: first.value(registers, false),
-                    second: address.value(registers, true),
+                    value: first.value(view, false),
+                    second: address.value(view, true),
                 });
             }
             Form::Other => {
@@ -314,7 +246,7 @@ impl Template {
                     .inspect(|&effect| followed.registers.apply(effect, end));
             }
         };
-        registers.visible[usize::from(shape.number() % 16)] = value;
+        view[usize::from(shape.number() % 16)] = value;
         Some(FlatEffect {
             shape,
             value,
@@ -339,7 +271,7 @@ impl Template {
                     None => return Some(FlatEffect::default()),
                 },
                 Source::Nowhere => 0,
-                _ => operand.value(registers, which == 1),
+                _ => operand.value(registers.view(), which == 1),
             };
         }
         let [value, second] = values;
