@@ -44,6 +44,13 @@ pub struct Block {
     pub stored_crc: Hasher,
 }
 
+/// What a block holds: the bytes that were compressed, and then those that were not.
+#[derive(PartialEq)]
+pub struct Contents<'a> {
+    pub unpacked: Vec<u8>,
+    pub stored: &'a [u8],
+}
+
 impl From<Vec<u8>> for Block {
     fn from(packed: Vec<u8>) -> Self {
         Self {
@@ -55,11 +62,8 @@ impl From<Vec<u8>> for Block {
 }
 
 impl Block {
-    pub fn contents(&self) -> Option<Vec<u8>> {
-        match self.stored.is_empty() {
-            true => unpack(&self.packed),
-            false => unpack(&[&self.packed[..], &self.stored].concat()),
-        }
+    pub fn contents(&self) -> Option<Contents<'_>> {
+        unpack(&self.packed, &self.stored)
     }
 
     /// Whether the two hold the same, however they were compressed.
@@ -85,6 +89,7 @@ const HEAD: usize = 4;
 
 /// A zstd frame that starts with this and its length is passed over by the library.
 const SKIPPABLE: u32 = zstd::zstd_safe::MAGIC_SKIPPABLE_START;
+const SKIPPABLE_HEAD: usize = 8;
 
 pub(crate) fn seal(topic: Topic, body: &[u8]) -> Block {
     [&checksum(topic, body).finalize().to_le_bytes(), body]
@@ -105,9 +110,16 @@ impl BlockSpan {
             .then_some(block))
     }
 
-    /// The contents of a compressed block.
-    pub fn contents(self, store: &Store, topic: Topic) -> Result<Option<Vec<u8>>> {
-        Ok(self.checked(store, topic)?.and_then(|block| unpack(&block)))
+    /// What `read` makes of the contents of a compressed block.
+    pub fn read<T>(
+        self,
+        store: &Store,
+        topic: Topic,
+        read: impl FnOnce(&Contents) -> Option<T>,
+    ) -> Result<Option<T>> {
+        Ok(self
+            .checked(store, topic)?
+            .and_then(|block| read(&unpack(&block, &[])?)))
     }
 }
 
@@ -172,13 +184,24 @@ pub fn compress_before(
     })
 }
 
-pub fn unpack(block: &[u8]) -> Option<Vec<u8>> {
+/// The bytes that are not compressed may lie `apart`, or else at the end of the `block`. They are not copied.
+fn unpack<'a>(block: &'a [u8], apart: &'a [u8]) -> Option<Contents<'a>> {
     let (length, frames) = body_of(block).split_first_chunk()?;
     let length = Some(u32::from_le_bytes(*length))
         .filter(|&length| u64::from(length) <= MAX_BLOCK)? as usize;
-    let mut contents = DECOMPRESSOR
-        .with_borrow_mut(|decompressor| decompressor.decompress(frames, length).ok())?;
-    let stored = length.checked_sub(contents.len())?;
-    contents.extend(&frames[frames.len().checked_sub(stored)?..]);
-    Some(contents)
+    let head = if apart.is_empty() { 0 } else { SKIPPABLE_HEAD };
+    let unpacked = DECOMPRESSOR.with_borrow_mut(|decompressor| {
+        decompressor
+            .decompress(frames.get(..frames.len().checked_sub(head)?)?, length)
+            .ok()
+    })?;
+    let stored = match apart {
+        [] => {
+            &frames[frames
+                .len()
+                .checked_sub(length.checked_sub(unpacked.len())?)?..]
+        }
+        _ => apart,
+    };
+    Some(Contents { unpacked, stored })
 }

@@ -13,12 +13,18 @@ pub fn take<const N: usize>(column: &mut &[u8]) -> Option<[u8; N]> {
     Some(*taken)
 }
 
-/// Splits a block into its parts. It starts with the length of each.
-pub fn parts<const N: usize>(mut raw: &[u8]) -> Option<[&[u8]; N]> {
+/// Splits a block into its parts. It starts with the length of each. If any bytes are `stored`, they are the last part.
+pub fn parts<'a, const N: usize>(mut raw: &'a [u8], mut stored: &'a [u8]) -> Option<[&'a [u8]; N]> {
     let mut lengths = raw.split_off(..4 * N)?;
     let mut parts = [&[][..]; N];
     for part in &mut parts {
-        *part = raw.split_off(..u32::from_le_bytes(take(&mut lengths)?) as usize)?;
+        let length = u32::from_le_bytes(take(&mut lengths)?) as usize;
+        let from = if raw.is_empty() {
+            &mut stored
+        } else {
+            &mut raw
+        };
+        *part = from.split_off(..length)?;
     }
     Some(parts)
 }

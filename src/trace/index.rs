@@ -1,6 +1,6 @@
 //! What a trace's index says, and what reads the blocks of one format.
 
-use super::block::BlockSpan;
+use super::block::{BlockSpan, Contents};
 use crate::model::{Bookmark, Chunk, Footprint, Patch, Summary};
 use crate::recipe::Manifest;
 
@@ -67,8 +67,8 @@ impl Index {
 /// Turns each kind of block of one format into the model. `None` means that it is damaged.
 pub struct Decoder {
     pub(crate) manifest: fn(&[u8]) -> Option<Manifest>,
-    pub(crate) chunk: fn(&[u8]) -> Option<Chunk>,
-    pub(crate) head: fn(&[u8]) -> Option<crate::model::ChunkHead>,
+    pub(crate) chunk: fn(&Contents) -> Option<Chunk>,
+    pub(crate) head: fn(&Contents) -> Option<crate::model::ChunkHead>,
     pub(crate) patch: fn(&[u8]) -> Option<Patch>,
     pub(crate) footprint: fn(&[u8]) -> Option<Footprint>,
     pub entry: fn(&[u8]) -> Option<ChunkEntry>,

@@ -174,12 +174,10 @@ impl Reader {
         topic: Topic,
         decode: fn(&[u8]) -> Option<T>,
     ) -> Result<Option<T>> {
-        Ok(block
-            .contents(&self.store, topic)?
-            .and_then(|raw| decode(&raw)))
+        block.read(&self.store, topic, |raw| decode(&raw.unpacked))
     }
 
-    fn damaged(&self, entry: &ChunkEntry) -> TraceError {
+    pub(super) fn damaged(&self, entry: &ChunkEntry) -> TraceError {
         TraceError::DamagedEvents {
             file: self.store.name(),
             events: entry.summary.events,
@@ -187,7 +185,9 @@ impl Reader {
     }
 
     pub fn chunk(&self, entry: &ChunkEntry) -> Result<Chunk> {
-        let chunk = self.decoded(entry.events, Topic::Events, self.decoder().chunk)?;
+        let chunk = entry
+            .events
+            .read(&self.store, Topic::Events, self.decoder().chunk)?;
         let count = entry.summary.events.count();
         chunk
             .filter(|chunk| chunk.events.len() as u64 == count)
@@ -195,7 +195,9 @@ impl Reader {
     }
 
     pub(crate) fn head(&self, entry: &ChunkEntry) -> Result<ChunkHead> {
-        self.decoded(entry.events, Topic::Events, self.decoder().head)?
+        entry
+            .events
+            .read(&self.store, Topic::Events, self.decoder().head)?
             .ok_or_else(|| self.damaged(entry))
     }
 
@@ -239,12 +241,13 @@ impl Reader {
             _ = events.try_for_each(|(position, event)| plainly(position, event));
             return Ok(());
         }
-        let raw = entry.events.contents(&self.store, Topic::Events)?;
-        raw.and_then(|raw| match self.format {
-            2 => super::v2::scan_chunk(&raw, events.count(), passes, plainly(each)),
-            _ => super::v3::scan_chunk(earlier, &raw, events, selector, each),
-        })
-        .ok_or_else(|| self.damaged(entry))
+        entry
+            .events
+            .read(&self.store, Topic::Events, |raw| match self.format {
+                2 => super::v2::scan_chunk(&raw.unpacked, events.count(), passes, plainly(each)),
+                _ => super::v3::scan_chunk(earlier, raw, events, selector, each),
+            })?
+            .ok_or_else(|| self.damaged(entry))
     }
 
     pub(crate) fn patch(&self, entry: &ChunkEntry) -> Result<Patch> {

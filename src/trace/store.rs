@@ -76,14 +76,16 @@ impl Store {
     /// Reads `length` bytes from `offset` on, or fewer at the end of the store.
     pub fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
         let mut medium = self.lock();
-        let mut bytes = Vec::with_capacity(length.min(MIB) as usize);
-        if medium.seek(SeekFrom::Start(offset)).is_ok() {
-            (&mut *medium)
-                .take(length)
-                .read_to_end(&mut bytes)
-                .map_err(|cause| self.failed(cause))?;
-        }
-        Ok(bytes)
+        let mut read = || {
+            let left = medium.seek(SeekFrom::End(0))?.saturating_sub(offset);
+            let mut bytes = vec![0; length.min(left) as usize];
+            if !bytes.is_empty() {
+                medium.seek(SeekFrom::Start(offset))?;
+                medium.read_exact(&mut bytes)?;
+            }
+            Ok(bytes)
+        };
+        read().map_err(|cause| self.failed(cause))
     }
 }
 

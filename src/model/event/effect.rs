@@ -506,26 +506,18 @@ impl Effects {
     /// The effects in `list`, whose wide values are in `data`.
     #[inline]
     pub(crate) fn of(list: &[FlatEffect], data: &[u8]) -> Self {
-        Self {
-            kinds: list
-                .iter()
-                .map(|effect| effect.shape)
-                .fold(EffectKinds::default(), EffectKinds::with),
-            list: SmallVec::from_slice(list),
-            data: SmallVec::from_slice(data),
-        }
+        let mut effects = Self::default();
+        list.iter().for_each(|&effect| effects.push(effect));
+        effects.keep(data);
+        effects
     }
 
-    /// Does what [`Self::of`] does, in the room that it has.
+    /// Empties it, and keeps its room.
     #[inline(always)]
-    pub(crate) fn refill(&mut self, list: &[FlatEffect], data: &[u8]) {
+    pub(crate) fn clear(&mut self) {
         self.kinds = EffectKinds::default();
         self.list.clear();
-        list.iter().for_each(|&effect| self.push(effect));
         self.data.clear();
-        if !data.is_empty() {
-            self.data.extend_from_slice(data);
-        }
     }
 
     #[inline(always)]

@@ -17,13 +17,18 @@ pub(crate) enum Body {
 impl Body {
     #[inline]
     pub fn new(code: Code, effects: &[FlatEffect], data: &[u8]) -> Self {
-        match (code, effects, data) {
-            (Code::Scalar(word), [] | [_], []) => {
-                let effect = effects.first().copied().unwrap_or_default();
-                Self::Short { word, effect }
-            }
-            _ => Self::Long(Box::new((code, Effects::of(effects, data)))),
-        }
+        let long = || Self::Long(Box::new((code, Effects::of(effects, data))));
+        Self::short(code, effects, data).unwrap_or_else(long)
+    }
+
+    /// The same if it is short.
+    #[inline(always)]
+    pub fn short(code: Code, effects: &[FlatEffect], data: &[u8]) -> Option<Self> {
+        let (Code::Scalar(word), [] | [_], []) = (code, effects, data) else {
+            return None;
+        };
+        let effect = effects.first().copied().unwrap_or_default();
+        Some(Self::Short { word, effect })
     }
 }
 

@@ -20,8 +20,8 @@ pub const DECODER: Decoder = Decoder {
             engine: ENGINE,
         })
     },
-    chunk: steps::decode_chunk,
-    head: |raw| steps::decode_chunk(raw).map(|chunk| chunk.head),
+    chunk: |raw| steps::decode_chunk(&raw.unpacked),
+    head: |raw| steps::decode_chunk(&raw.unpacked).map(|chunk| chunk.head),
     patch: read::<Patch>,
     footprint: read::<Footprint>,
     entry: read::<Entry>,

@@ -59,8 +59,8 @@ fn take_event(others: &mut minicbor::Decoder) -> Option<event::Event> {
 
 pub const DECODER: Decoder = Decoder {
     manifest: read::<Manifest>,
-    chunk: steps::decode_chunk,
-    head: |raw| steps::decode_chunk(raw).map(|chunk| chunk.head),
+    chunk: |raw| steps::decode_chunk(&raw.unpacked),
+    head: |raw| steps::decode_chunk(&raw.unpacked).map(|chunk| chunk.head),
     patch: |raw| {
         let [runs]: [Vec<Run>; 1] = minicbor::decode(raw).ok()?;
         runs.into_model().map(super::wire::patch_of)

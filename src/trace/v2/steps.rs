@@ -247,7 +247,7 @@ fn take_long_body(
 
 /// A chunk's head and its columns.
 fn columns_of(raw: &[u8]) -> Option<(&[u8], Columns<&[u8]>)> {
-    let [head, controls, details, first, second, modes, others] = parts(raw)?;
+    let [head, controls, details, first, second, modes, others] = parts(raw, &[])?;
     let columns = Columns {
         controls,
         details,

@@ -15,18 +15,24 @@ use crate::model::{
     Around, CHUNK_EVENTS, Chunk, EventIndex, EventRange, Physical, Repeats, SITES, Selector,
     Window, site_of,
 };
+use crate::trace::block::Contents;
 use crate::trace::columns::{parts, take};
 use crate::trace::wire::Wire;
 use crate::trace::{Visitor, tables};
 use std::hint::select_unpredictable as select;
 use std::ops::ControlFlow;
 
+/// The seven parts of an events block.
+type Parts<'a> = [&'a [u8]; 7];
+
+fn parts_of<'a>(raw: &'a Contents) -> Option<Parts<'a>> {
+    parts(&raw.unpacked, raw.stored)
+}
+
 /// What the writer knew, and the values of the wide effects that are still to come.
 struct History<'a> {
     sites: Descriptions,
     followed: Followed,
-    /// The effects of the last step that was not short.
-    effects: Vec<FlatEffect>,
     data: &'a [u8],
     /// Whether the last instruction has left the scan's condition refuted.
     is_refuted: bool,
@@ -34,14 +40,13 @@ struct History<'a> {
 
 impl<'a> History<'a> {
     #[inline(always)]
-    fn of(raw: &'a [u8], sites: Descriptions) -> Option<Self> {
-        Some(Self {
+    fn of([.., data]: Parts<'a>, sites: Descriptions) -> Self {
+        Self {
             sites,
             followed: Followed::default(),
-            effects: Vec::new(),
-            data: parts::<7>(raw)?[6],
+            data,
             is_refuted: false,
-        })
+        }
     }
 
     /// Follows a directive that comes before the instruction at `pc`.
@@ -106,35 +111,33 @@ impl History<'_> {
         place: usize,
         is_shown: bool,
         coded: &mut Coded,
-        spare: Option<&mut Spare>,
+        spare: &mut Spare,
     ) -> Option<Option<Body>> {
-        let ((code, templates), site, effects) = (
-            &self.sites.whole[place],
-            &self.sites.known[place],
-            &mut self.effects,
-        );
-        let data = self.data;
-        effects.clear();
+        let ((code, templates), end) = (&self.sites.whole[place], self.sites.known[place].end);
+        let (effects, mut size) = (spare.emptied_for(code), 0);
         for template in &self.sites.templates[templates.clone()] {
             let mut effect = template.effect(&mut self.followed, coded)?;
-            if let Some(size) = effect.shape.data_size() {
+            if template.data_size != 0 {
                 // A wide effect has only the offset of its value, and an instruction's values follow each other.
-                effect.value = (data.len() - self.data.len()) as u32;
-                self.data.split_off(..size)?;
+                effect.value = size;
+                size += u32::from(template.data_size);
             }
             if !effect.shape.is(EffectKind::Nothing) {
                 effects.push(effect);
             }
         }
-        for &effect in &*effects {
-            self.followed.registers.apply(effect, site.end);
+        if effects.kinds().intersects(Registers::CHANGED_BY) {
+            for &effect in effects.list() {
+                self.followed.registers.apply(effect, end);
+            }
         }
-        let data = &data[..data.len() - self.data.len()];
-        let is_shown = is_shown || self.sites.selector.selects_effects(effects, data, site.end);
-        Some(is_shown.then(|| match spare {
-            Some(spare) => spare.body(*code, effects, data),
-            None => Body::new(*code, effects, data),
-        }))
+        let data = self.data.split_off(..size as usize)?;
+        let is_shown = is_shown
+            || self
+                .sites
+                .selector
+                .selects_effects(effects.list(), data, end);
+        Some(is_shown.then(|| spare.body(data)).flatten())
     }
 
     /// Reads the instructions of one control byte, from the one at `pc` on, and gives the address after them. The byte
@@ -281,12 +284,12 @@ impl History<'_> {
 /// that has more than `most` is damaged.
 #[inline(never)]
 fn each_event<'a, T: Taker>(
-    raw: &'a [u8],
+    parts: Parts<'a>,
     most: usize,
     history: &mut History<'a>,
     taker: &mut T,
 ) -> Option<ControlFlow<(), usize>> {
-    let [_, mut details, others, mut controls, modes, bytes, _] = parts(raw)?;
+    let [_, mut details, others, mut controls, modes, bytes, _] = parts;
     let (mut others, mut coded) = (minicbor::Decoder::new(others), Coded { modes, bytes });
     let (mut pc, mut position) = (Addr(0), 0);
     while let Some([mut control]) = take(&mut controls) {
@@ -362,8 +365,12 @@ fn each_event<'a, T: Taker>(
 }
 
 /// Does the same for a scan that wants no instruction, so that those need only be counted.
-fn each_other_event(raw: &[u8], most: usize, visit: &mut Visit) -> Option<ControlFlow<(), usize>> {
-    let [_, _, others, controls, ..] = parts::<7>(raw)?;
+fn each_other_event(
+    parts: Parts,
+    most: usize,
+    visit: &mut Visit,
+) -> Option<ControlFlow<(), usize>> {
+    let [_, _, others, controls, ..] = parts;
     let (mut others, mut position) = (minicbor::Decoder::new(others), 0);
     for &control in controls {
         if control == OTHER_EVENT
@@ -392,33 +399,33 @@ fn take_other(others: &mut minicbor::Decoder) -> Option<Event> {
     others.decode::<tables::Event>().ok()?.into_model()
 }
 
-pub fn decode_head(raw: &[u8]) -> Option<crate::model::ChunkHead> {
-    tables::read::<ChunkHead>(parts::<7>(raw)?[0])
+pub fn decode_head(raw: &Contents) -> Option<crate::model::ChunkHead> {
+    tables::read::<ChunkHead>(parts_of(raw)?[0])
 }
 
 /// It is `None` for bytes that no writer can have made.
-pub fn decode_chunk(raw: &[u8]) -> Option<Chunk> {
-    let mut events = Vec::with_capacity(
-        (usize::from(LONGEST_RUN) * parts::<7>(raw)?[3].len()).min(CHUNK_EVENTS),
-    );
-    let history = &mut History::of(raw, Descriptions::new(Selector::ALL, None))?;
-    _ = each_event(raw, CHUNK_EVENTS, history, &mut events)?;
+pub fn decode_chunk(raw: &Contents) -> Option<Chunk> {
+    let parts = parts_of(raw)?;
+    let events = Vec::with_capacity((usize::from(LONGEST_RUN) * parts[3].len()).min(CHUNK_EVENTS));
+    let history = &mut History::of(parts, Descriptions::new(Selector::ALL, None));
+    let mut keep = Keep(events, Spare::default());
+    _ = each_event(parts, CHUNK_EVENTS, history, &mut keep)?;
     Some(Chunk {
         head: decode_head(raw)?,
-        events,
+        events: keep.0,
     })
 }
 
 /// Shows `each` all the `events` of a chunk, and keeps none.
 pub fn stream_chunk(
-    raw: &[u8],
+    raw: &Contents,
     events: EventRange,
     each: impl FnMut(EventIndex, &Event),
 ) -> Option<()> {
-    let history = &mut History::of(raw, Descriptions::new(Selector::ALL, None))?;
-    let count = events.count() as usize;
+    let (parts, count) = (parts_of(raw)?, events.count() as usize);
+    let history = &mut History::of(parts, Descriptions::new(Selector::ALL, None));
     let found = each_event(
-        raw,
+        parts,
         count,
         history,
         &mut Stream(each, events.start, Spare::default()),
@@ -430,23 +437,23 @@ pub fn stream_chunk(
 /// same scan has learned from other chunks.
 pub fn scan_chunk(
     earlier: &mut Option<Descriptions>,
-    raw: &[u8],
+    raw: &Contents,
     events: EventRange,
     selector: Selector,
     each: Visitor,
 ) -> Option<()> {
+    let parts = parts_of(raw)?;
     let (count, visit) = (
         events.count() as usize,
         &mut Visit(each, events.start, Spare::default()),
     );
     let found = match selector {
-        Selector::NONE => each_other_event(raw, count, visit)?,
+        Selector::NONE => each_other_event(parts, count, visit)?,
         _ => {
             let sites = earlier.take().filter(|own| own.suit(selector));
-            let sites =
-                sites.unwrap_or_else(|| Descriptions::new(selector, Skipper::new(&selector)));
-            let mut history = History::of(raw, sites)?;
-            let found = each_event(raw, count, &mut history, visit)?;
+            let sites = sites.unwrap_or_else(|| Descriptions::new(selector, Some(Moves::new())));
+            let mut history = History::of(parts, sites);
+            let found = each_event(parts, count, &mut history, visit)?;
             *earlier = Some(history.sites);
             found
         }

@@ -1,7 +1,7 @@
 //! What the reader gives a chunk's events to.
 
 use crate::isa::Code;
-use crate::model::event::{Body, Effects, Event, FlatEffect, Step};
+use crate::model::event::{Body, Effects, Event, Step};
 use crate::model::{Around, EventIndex, Repeats, Scanned};
 use crate::trace::Visitor;
 use std::ops::ControlFlow;
@@ -21,10 +21,8 @@ pub trait Taker {
         counted: u8,
     ) -> ControlFlow<(), Repeats>;
 
-    /// The room that it has for a long step, if it does not keep them.
-    fn spare(&mut self) -> Option<&mut Spare> {
-        None
-    }
+    /// The room that it has for a long step.
+    fn spare(&mut self) -> &mut Spare;
 
     /// The step that it has just taken, if it keeps them.
     fn last_step(&mut self) -> Option<&mut Step> {
@@ -32,19 +30,27 @@ pub trait Taker {
     }
 }
 
-impl Taker for Vec<Event> {
+/// A list that keeps every event.
+pub struct Keep(pub Vec<Event>, pub Spare);
+
+impl Taker for Keep {
     const TAKES_ALL: bool = true;
     const KEEPS: bool = true;
 
     #[inline(always)]
     fn take(&mut self, _: usize, event: Event, _: Around, _: u8) -> ControlFlow<(), Repeats> {
-        self.push(event);
+        self.0.push(event);
         ControlFlow::Continue(Repeats::Wanted)
     }
 
     #[inline(always)]
+    fn spare(&mut self) -> &mut Spare {
+        &mut self.1
+    }
+
+    #[inline(always)]
     fn last_step(&mut self) -> Option<&mut Step> {
-        if let Event::Step(step) = self.last_mut()? {
+        if let Event::Step(step) = self.0.last_mut()? {
             Some(step)
         } else {
             None
@@ -77,8 +83,8 @@ impl Taker for Visit<'_> {
     }
 
     #[inline(always)]
-    fn spare(&mut self) -> Option<&mut Spare> {
-        Some(&mut self.2)
+    fn spare(&mut self) -> &mut Spare {
+        &mut self.2
     }
 }
 
@@ -102,12 +108,12 @@ impl<F: FnMut(EventIndex, &Event)> Taker for Stream<F> {
     }
 
     #[inline(always)]
-    fn spare(&mut self) -> Option<&mut Spare> {
-        Some(&mut self.2)
+    fn spare(&mut self) -> &mut Spare {
+        &mut self.2
     }
 }
 
-/// The room of the last long step that was shown and not kept, for the next to use.
+/// The room in which a long step is put together. A taker that does not keep the step gives it back.
 #[derive(Default)]
 pub struct Spare(Option<Box<(Code, Effects)>>);
 
@@ -123,13 +129,27 @@ impl Spare {
         }
     }
 
-    /// Does what [`Body::new`] does.
-    pub fn body(&mut self, code: Code, effects: &[FlatEffect], data: &[u8]) -> Body {
-        let Some(mut long) = self.0.take_if(|_| matches!(code, Code::Bundle { .. })) else {
-            return Body::new(code, effects, data);
-        };
-        long.0 = code;
-        long.1.refill(effects, data);
-        Body::Long(long)
+    /// Begins a step with this code.
+    #[inline(always)]
+    pub fn emptied_for(&mut self, code: &Code) -> &mut Effects {
+        let long = self
+            .0
+            .get_or_insert_with(|| Box::new((*code, Effects::default())));
+        long.0 = *code;
+        long.1.clear();
+        &mut long.1
+    }
+
+    /// Ends that step with the values of its wide effects.
+    #[inline(always)]
+    pub fn body(&mut self, data: &[u8]) -> Option<Body> {
+        let (code, effects) = &mut **self.0.as_mut()?;
+        Body::short(*code, effects.list(), data).or_else(|| {
+            let mut long = self.0.take()?;
+            if !data.is_empty() {
+                long.1.keep(data);
+            }
+            Some(Body::Long(long))
+        })
     }
 }
