@@ -21,6 +21,8 @@ pub struct Selector {
     pub(crate) written: Option<Numbers>,
     /// Whether the scan wants [`Scanned::registers`].
     pub(crate) with_registers: bool,
+    /// Whether a reader may leave out the events that are not instructions.
+    pub(crate) only_steps: bool,
 }
 
 /// An event that a scan is shown.
@@ -196,6 +198,7 @@ impl Selector {
             read: None,
             written: None,
             with_registers: false,
+            only_steps: false,
         }
     }
 
@@ -248,6 +251,7 @@ impl Selector {
             read: join([self.read, other.read], Numbers::union),
             written: join([self.written, other.written], Numbers::union),
             with_registers: self.with_registers | other.with_registers,
+            only_steps: self.only_steps & other.only_steps,
         }
     }
 

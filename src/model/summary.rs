@@ -59,6 +59,14 @@ impl Summary {
         }
     }
 
+    /// A summary of those of the chunk's events that are not instructions.
+    pub(crate) fn without_steps(&self) -> Self {
+        Self {
+            kinds: self.kinds.without(KindSet::INSTRUCTIONS),
+            ..self.clone()
+        }
+    }
+
     /// Takes note of an event that is not an instruction.
     pub(crate) fn note(&mut self, event: &Event) {
         self.kinds = self.kinds.union(event.kinds());

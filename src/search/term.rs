@@ -13,6 +13,15 @@ use crate::target::Side;
 use crate::timeline::{ENDINGS, Gravity, Interest, Probe, Timeline};
 use std::sync::Arc;
 
+/// The kinds of event that a run can have millions of beside its instructions, and that read nothing and have no value.
+const ROUTINE: KindSet = KindSet::of(&[
+    Kind::Spill,
+    Kind::Overflow,
+    Kind::Underflow,
+    Kind::Timer,
+    Kind::Interrupt,
+]);
+
 #[derive(Clone, Debug)]
 pub enum Term {
     All(Vec<Term>),
@@ -391,11 +400,9 @@ impl Term {
             }
             Self::Warning => summary.warnings > 0,
             Self::Not(term) => !term.matches_all_of(summary),
-            Self::Holds(_)
-            | Self::Resident(_)
-            | Self::Reads(_)
-            | Self::Value(_)
-            | Self::Text(_) => true,
+            Self::Value(_) => summary.kinds.without(ROUTINE.with(Kind::Fill)) != KindSet::default(),
+            Self::Reads(_) => summary.kinds.without(ROUTINE) != KindSet::default(),
+            Self::Holds(_) | Self::Resident(_) | Self::Text(_) => true,
         }
     }
 }

@@ -218,10 +218,15 @@ impl<P: Probe, F: StepFilter> Scanner<'_, P, F> {
             return Ok(());
         }
         filter.begin_chunk(timeline, summary)?;
+        let only_steps =
+            !probe.follows_the_state() && !probe.may_match(&summary.without_steps(), None);
         timeline.scan_on(
             descriptions,
             summary,
-            filter.selector(),
+            Selector {
+                only_steps,
+                ..filter.selector()
+            },
             |scanned @ &Scanned { index, event, .. }| {
                 let held_back = event.step().filter(|step| !filter.passes_step(step));
                 let is_match = held_back.is_none()

@@ -179,6 +179,10 @@ impl KindSet {
         Self(self.0 | other.0)
     }
 
+    pub(crate) fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
     /// Whether `kind` is in the set.
     #[inline]
     pub fn contains(self, kind: Kind) -> bool {

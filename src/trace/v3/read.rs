@@ -347,6 +347,8 @@ fn each_event<'a, T: Taker>(
             pc = Addr(u32::from_le_bytes(take(&mut details)?));
         } else if control != OTHER_EVENT {
             history.follow(control, pc, &mut details)?;
+        } else if history.sites.selector.only_steps {
+            position += 1;
         } else if taker
             .take(
                 position,
