@@ -337,6 +337,36 @@ pub(crate) fn named_addresses(step: &Step) -> impl Iterator<Item = Addr> {
         .chain(leaves.then_some(step.next))
 }
 
+/// All that the sentence of an event depends on beside the names, for the events that come with every few calls or with
+/// every interrupt.
+pub(crate) fn routine_wording(event: &Event) -> Option<[u32; 5]> {
+    let [a, b, c, d] = match event {
+        Event::Spill(frame) | Event::Fill(frame) => [frame.at.address.0, 0, 0, 0],
+        &Event::Vector(VectorEntry {
+            core,
+            cause,
+            from,
+            to,
+            ..
+        }) => {
+            let cause = match cause {
+                EntryCause::Interrupt(line) => line.number().into(),
+                EntryCause::Overflow | EntryCause::Underflow => 0,
+                _ => return None,
+            };
+            [core.index() as u32, cause, from.0, to.0]
+        }
+        Event::Timer(tick) => [
+            tick.timer as u32,
+            tick.line.number().into(),
+            tick.skipped_to.is_some().into(),
+            0,
+        ],
+        _ => return None,
+    };
+    Some([event.kind() as u32, a, b, c, d])
+}
+
 /// The operand that decides which words an effect adds to its sentence. Two effects of one shape that
 /// agree in it read alike, apart from their numbers.
 #[inline(always)]

@@ -13,7 +13,7 @@ mod sentence;
 mod status;
 mod tiles;
 
-pub(crate) use core::{awaited, named_addresses, wording};
+pub(crate) use core::{awaited, named_addresses, routine_wording, wording};
 pub use core::{caveat, outcomes};
 pub use kernel::{BAD_CHECKSUM, cores, inventory};
 pub use parts::{Consequence, Sentence};

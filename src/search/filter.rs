@@ -74,11 +74,10 @@ impl StepFilter for QueryFilter<'_> {
 
     #[inline(always)]
     fn decide(&mut self, timeline: &Timeline, scanned: &Scanned) -> Option<bool> {
-        Some(
-            self.conditions
-                .as_mut()?
-                .matches(timeline, scanned, scanned.event.step()?),
-        )
+        match scanned.event.step() {
+            Some(step) => Some(self.conditions.as_mut()?.matches(timeline, scanned, step)),
+            None => (!self.words.passes_other(scanned.event)).then_some(false),
+        }
     }
 
     #[inline(always)]
@@ -176,6 +175,17 @@ impl<'a> Filter<'a> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// Whether an event that is not an instruction may match.
+    #[inline(never)]
+    fn passes_other(&mut self, event: &Event) -> bool {
+        match self {
+            Self::All(parts) => parts.iter_mut().all(|part| part.passes_other(event)),
+            Self::Any(parts) => parts.iter_mut().any(|part| part.passes_other(event)),
+            Self::Phrase(phrase) => phrase.may_be_in_other(event),
+            _ => true,
+        }
     }
 
     #[inline(never)]

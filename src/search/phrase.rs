@@ -90,6 +90,10 @@ pub struct Phrase<'a> {
     sites: Sites<Written>,
     judged: HashMap<Words, (Chance, Repeats)>,
     names: StoredNames<'a>,
+    /// Whether the text is in the sentence of each routine event that has come.
+    routine: HashMap<[u32; 5], bool>,
+    /// This is room for the wordings of one step.
+    wordings: Vec<u32>,
 }
 
 fn runs_of_digits(text: &str) -> impl Iterator<Item = &str> {
@@ -113,6 +117,8 @@ impl<'a> Phrase<'a> {
             sites: Sites::new(),
             judged: HashMap::default(),
             names: StoredNames::new(text, symbols),
+            routine: HashMap::default(),
+            wordings: Vec::new(),
         }
     }
 
@@ -205,6 +211,25 @@ impl<'a> Phrase<'a> {
         }
     }
 
+    /// Whether the text may be in the sentence of an event that is not an instruction.
+    pub(crate) fn may_be_in_other(&mut self, event: &Event) -> bool {
+        let has_fixed_names = !self.symbols.program().has_overlays();
+        let Some(key) = routine_wording(event).filter(|_| has_fixed_names) else {
+            return true;
+        };
+        if self.routine.len() == MOST_JUDGED {
+            self.routine.clear();
+        }
+        let has_text = || {
+            event
+                .parts(self.symbols)
+                .to_string()
+                .to_lowercase()
+                .contains(self.text)
+        };
+        *self.routine.entry(key).or_insert_with(has_text)
+    }
+
     /// What a search needs of the later runs of `step`, which has just been given to [`Self::may_be_in`].
     pub(crate) fn repeats(&mut self, step: &Step) -> Repeats {
         let known = self
@@ -256,7 +281,9 @@ impl<'a> Phrase<'a> {
     #[inline(never)]
     fn may_be_in_any(&mut self, step: &Step) -> bool {
         let effects = step.flat_effects();
-        let wordings = SmallVec::from_iter(effects.iter().map(|own| self.wording(step, own)));
+        let mut wordings = std::mem::take(&mut self.wordings);
+        wordings.clear();
+        wordings.extend(effects.iter().map(|own| self.wording(step, own)));
         let variety = wordings.iter().fold(0, |sum, own| sum ^ own);
         let reads_alike = |known: &Written| {
             let is_like = |(ours, theirs): (&FlatEffect, &FlatEffect)| ours.shape == theirs.shape;
@@ -272,13 +299,14 @@ impl<'a> Phrase<'a> {
                 *self.sites.place(step, variety) = Some(Written {
                     step: step.clone(),
                     variety,
-                    wordings,
+                    wordings: wordings[..].into(),
                     chance,
                     repeats,
                 });
                 chance
             }
         };
+        self.wordings = wordings;
         match chance {
             Chance::Never => false,
             Chance::IfItHas(digits) => {
