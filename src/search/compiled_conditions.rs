@@ -17,7 +17,7 @@ use super::term::Term;
 use crate::address::{Addr, CoreId};
 use crate::expr::{Anchors, Compiled, Unanswered};
 use crate::isa::Code;
-use crate::model::event::{Body, EffectKind, EffectKinds, Step};
+use crate::model::event::{Body, EffectKind, EffectKinds, FlatEffect, Step};
 use crate::model::{EventIndex, Repeats, Scanned, Selector, Summary};
 use crate::timeline::{PageCopies, Timeline};
 use crate::trace::TraceError;
@@ -71,29 +71,34 @@ impl Drop for Site<'_> {
     }
 }
 
-/// All that settled words can ask about a short step, and where that goes on.
+/// All that settled words can ask about a step beside its code, and where the step goes on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct StepKey {
     pc: Addr,
     distance: u32,
-    word: u32,
-    kind: EffectKind,
+    kinds: EffectKinds,
+    /// One bit for each register that a long step sets. The other fields tell that of a short one.
+    results: u16,
     core: CoreId,
 }
 
 impl StepKey {
     #[inline(always)]
-    fn of(step: &Step) -> Option<Self> {
-        let Body::Short { word, effect } = step.body else {
-            return None;
+    fn of(step: &Step) -> Self {
+        let result = |own: &FlatEffect| {
+            u16::from(own.shape.kinds().intersects(EffectKinds::RESULTS))
+                << (own.shape.number() % 16)
         };
-        Some(Self {
+        Self {
             pc: step.pc,
             distance: step.next - step.pc,
-            word,
-            kind: effect.shape.kind(),
+            kinds: step.effect_kinds(),
+            results: match &step.body {
+                Body::Short { .. } => 0,
+                Body::Long(long) => long.1.list().iter().fold(0, |all, own| all | result(own)),
+            },
             core: step.core,
-        })
+        }
     }
 }
 
@@ -101,6 +106,7 @@ impl StepKey {
 #[derive(Clone, Copy)]
 struct Shortcut {
     key: StepKey,
+    code: Code,
     /// The step matches only if the condition of this site holds. Without one it does not match.
     site: Option<u32>,
 }
@@ -263,11 +269,15 @@ impl<'a> CompiledConditions<'a> {
         if scanned.index >= self.shortcuts_end {
             self.renew_shortcuts(timeline, scanned.index);
         }
-        let is_ruled_out = match *self.shortcut_at(step) {
-            Some(Shortcut { key, site }) if Some(key) == StepKey::of(step) => match site {
-                Some(site) => self.rules_out(site as usize, timeline, scanned, step),
-                None => true,
-            },
+        let is_ruled_out = match self.shortcut_at(step) {
+            Some(Shortcut { key, code, site })
+                if *key == StepKey::of(step) && step.has_code(code) =>
+            {
+                match *site {
+                    Some(site) => self.rules_out(site as usize, timeline, scanned, step),
+                    None => true,
+                }
+            }
             _ => false,
         };
         !is_ruled_out && self.try_words(timeline, scanned, step)
@@ -298,7 +308,11 @@ impl<'a> CompiledConditions<'a> {
         });
         self.just_refuted.take_if(|_| is_match);
         if self.has_settled_words && tried <= 1 && !(is_match || has_held) {
-            *self.shortcut_at(step) = StepKey::of(step).map(|key| Shortcut { key, site });
+            *self.shortcut_at(step) = Some(Shortcut {
+                key: StepKey::of(step),
+                code: step.code(),
+                site,
+            });
         }
         is_match
     }
