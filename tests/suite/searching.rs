@@ -145,21 +145,84 @@ fn a_long_search_tries_a_condition_as_a_short_one_does() {
     }
 }
 
+/// The benchmarks of interrupts and of windows.
+static THROUGH_THE_VECTOR: LazyLock<[Timeline; 2]> = LazyLock::new(|| {
+    let shell = Shell::new();
+    ["interrupts", "windows"].map(|name| {
+        shell.assemble_benchmark(name, "a.so");
+        shell.run("q7dbg record a.so --dispatch 0x7e --cores 1 --max-steps 90000 -o a.q7t");
+        open_trace(shell.read("a.q7t")).unwrap()
+    })
+});
+
 #[test]
 fn a_long_search_sees_the_window_that_the_vector_turns_to() {
-    let shell = Shell::new();
-    for name in ["interrupts", "windows"] {
-        shell.assemble_benchmark(name, "a.so");
-        shell.run("q7dbg record a.so --dispatch 0x7e --cores 1 --max-steps 70000 -o a.q7t");
-        let timeline = open_trace(shell.read("a.q7t")).unwrap();
+    for timeline in &*THROUGH_THE_VECTOR {
         for typed in [
             "exec,call,return,store if $a9 > $a1",
             "exec,call,return,store if $a0 < $a8",
             "store if *(int *)($a1 - 4) == 0",
         ] {
-            assert!(matches_agree(&timeline, typed) > 100, "{name}: {typed}");
+            assert!(matches_agree(timeline, typed) > 100, "{typed}");
         }
     }
+}
+
+#[test]
+fn a_long_search_finds_numbers_and_text_among_windows_and_interrupts() {
+    for timeline in &*THROUGH_THE_VECTOR {
+        let mut kinds = Vec::new();
+        // The last event of each kind, and each of the last instructions, lies in a chunk that is scanned.
+        for index in timeline.events().iter().rev().skip(2).take(600) {
+            let event = timeline.event(index).unwrap();
+            if kinds.contains(&(event.kind(), event.pc())) {
+                continue;
+            }
+            kinds.push((event.kind(), event.pc()));
+            let sentence = timeline.sentence(index, &event);
+            let text = Some(format!("\"{sentence}\"")).filter(|_| event.step().is_none());
+            let values = event
+                .step()
+                .into_iter()
+                .flat_map(|step| step.values().last());
+            let read = event
+                .read()
+                .map(|span| format!("read:{}:1", span.region.base));
+            let words = values
+                .map(|value| format!("value:{value}"))
+                .chain(read)
+                .chain(text);
+            for typed in words {
+                assert!(matches_agree(timeline, &typed) > 0, "{typed}");
+            }
+        }
+        assert!(kinds.len() > 20);
+    }
+}
+
+#[test]
+fn a_bundle_that_a_search_stops_in_is_read_from_its_start() {
+    // The first bundle exchanges two registers. In the second, a load comes before the result that is looked for.
+    let timeline = run_code(
+        "li a2, 0xABC00000; li a3, 0x12300000; li a7, 0x90000; li a8, 30000; movi a4, 0
+        1: { addi a2, a3, 1; addi a3, a2, 3 }
+        { l32i a4, a7, 0; add a5, a4, a2; addi a6, a5, 7 }
+        xor a4, a4, a3; s32i a4, a7, 0; addi a8, a8, -1; bnez a8, 1b",
+    );
+    for index in timeline.events().iter().rev().step_by(6007).take(12) {
+        let event = timeline.event(index).unwrap();
+        let values = Vec::from_iter(event.step().into_iter().flat_map(|step| step.values()));
+        for &value in &values {
+            let digits = format!("{value:08x}");
+            assert!(matches_agree(&timeline, &format!("value:{value} or value:77")) > 0);
+            assert!(
+                matches_agree(&timeline, &format!("\"{}\"", &digits[2..])) > 0 || value < 1 << 20
+            );
+        }
+    }
+    // These are more values than a scan tells apart.
+    let many = Vec::from_iter((1..=12).map(|turn| (100 * turn).to_string()));
+    assert!(matches_agree(&timeline, &format!("op:addi value:{}", many.join(","))) >= 12);
 }
 
 #[test]
@@ -375,6 +438,7 @@ fn a_long_search_finds_the_numbers_of_bundles_and_vectors() {
         ("write:0x9007f", 0x8000),
         ("write:0x90080 or write:0x9003f", 0),
         ("a5 not op:movi", 1),
+        ("a5 if $a10 != 0", 1),
         ("exec,store if $a9 == 0xabc07f00 && $a4 != 0", 7),
         ("exec if $a5 == 77 || $a10 == 9", 8),
         ("\"a5 = 0x4d\"", 1),

@@ -76,29 +76,35 @@ impl<'a> History<'a> {
     }
 }
 
-/// Whether the core may be in another window after `effect`, which only the next directive tells.
-fn may_turn(effect: FlatEffect) -> bool {
-    let kinds = const { EffectKinds::of(&[EffectKind::Special, EffectKind::Implicit]) };
-    effect.shape.kinds().intersects(kinds)
-        && [Special::Wb as u8, Special::Ms as u8].contains(&effect.shape.number())
-}
-
-/// Turns to the window that follows the last `step` of a run, if the `directive` after that run tells which it is. It says
-/// whether the registers are now as they are after the step.
+/// The window that follows the last `step` of a run, if the step or the `directive` after that run tells which it is.
 #[inline(never)]
-fn look_ahead(
+fn window_after(
     step: &Step,
     directive: Option<u8>,
     details: &[u8],
-    registers: &mut Registers,
-) -> bool {
-    match (directive, details) {
-        _ if !step.any_effect(may_turn) => true,
-        (Some(NEW_CONTEXT), &[core, window, ..]) if core == u8::from(step.core) => {
-            registers.turn_to(step.core, Window::numbered(window));
-            true
+    current: Window,
+) -> Option<Window> {
+    let kinds = const { EffectKinds::of(&[EffectKind::Special, EffectKind::Implicit]) };
+    let written = |special: Special| {
+        let writes = |own: &&FlatEffect| {
+            own.shape.kinds().intersects(kinds) && own.shape.number() == special as u8
+        };
+        step.flat_effects()
+            .iter()
+            .rfind(writes)
+            .map(|own| own.value)
+    };
+    match (
+        written(Special::Wb),
+        written(Special::Ms),
+        directive,
+        details,
+    ) {
+        (None, None, ..) | (.., Some(NEW_PC | NEW_CODE | NEW_TEMPLATES), _) => Some(current),
+        (.., Some(NEW_CONTEXT), &[core, window, ..]) if core == u8::from(step.core) => {
+            Some(Window::numbered(window))
         }
-        _ => matches!(directive, Some(NEW_PC | NEW_CODE | NEW_TEMPLATES)),
+        (base, state, ..) => Some(Window::in_state(base?, state?)),
     }
 }
 
@@ -202,15 +208,25 @@ impl History<'_> {
                         looped: ending & LOOPED != 0,
                         body,
                     };
-                    let around = before.as_ref().map_or_else(Around::default, |before| {
-                        let is_known = left != 0
-                            || after.is_some_and(is_run)
-                            || look_ahead(&step, after, details, registers);
-                        Around {
-                            before: Some(before),
-                            after: is_known.then(|| registers.visible()),
-                        }
-                    });
+                    let turned;
+                    let mut around = Around {
+                        before: before.as_ref(),
+                        after: None,
+                    };
+                    if before.is_some() {
+                        let window = match left != 0 || after.is_some_and(is_run) {
+                            true => Some(registers.window),
+                            false => window_after(&step, after, details, registers.window),
+                        };
+                        around.after = match window {
+                            Some(window) if window == registers.window => Some(registers.visible()),
+                            Some(window) => {
+                                turned = registers.seen_through(window);
+                                Some(&turned)
+                            }
+                            None => None,
+                        };
+                    }
                     taker.take(
                         first + usize::from(control & LONGEST_RUN) - usize::from(left) - 1,
                         Event::Step(step),
