@@ -1,7 +1,8 @@
 //! Large inputs, and how the time grows with them.
 
 use crate::measure::*;
-use crate::toolchain::output_of;
+use crate::recording::record_line;
+use crate::toolchain::{compile_firmware, output_of};
 use proptest::prelude::Rng;
 use proptest::test_runner::TestRng;
 use std::path::Path;
@@ -124,6 +125,26 @@ pub fn tracing_back(folder: &Path) {
         [100_000, 1_000_000].map(time),
         "100,000",
     );
+}
+
+pub fn profiling(folder: &Path) {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/recursion.c");
+    let elf = compile_firmware(folder, &[source], "-O0 -g");
+    std::fs::rename(elf, folder.join("recursion.elf")).expect("it is renamed");
+    let [short, long] = [1_000_000, 10_000_000].map(|steps| {
+        cost_of(
+            folder,
+            &record_line("recursion.elf", 1, steps, "recursion.q7t"),
+        );
+        usual_cost_of(folder, "profile recursion.q7t")
+    });
+    let measure = "`profile` of a recursion of 10 million instructions";
+    growth_row(
+        measure,
+        [short.seconds, long.seconds].map(|seconds| 1e3 * seconds),
+        "a tenth",
+    );
+    memory_row("The same: peak memory", long.peak_mib);
 }
 
 /// Four in ten relocations are halves, and one in ten gives a finding.

@@ -55,6 +55,7 @@ fn main() {
     if is_wanted("inputs") {
         inputs::conditions_and_edits(folder);
         inputs::shipped_files(folder, random);
+        inputs::profiling(folder);
         building::building(folder);
     }
     if is_wanted("launch") {

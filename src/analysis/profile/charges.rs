@@ -1,5 +1,6 @@
 //! Follows the clocks again from the events, and charges each cycle to an instruction and a call stack.
 
+use super::names::{NamedStack, NamedStacks};
 use super::{CallCycles, Cost};
 use crate::address::{Addr, CoreId, MAX_CORES, Region};
 use crate::isa::meaning::Action;
@@ -13,22 +14,18 @@ use foldhash::HashMap;
 /// Calls that go deeper than this are charged to the stack at this depth.
 const DEEPEST: usize = 256;
 
-/// Where a run's cycles go, before anything is named.
-pub struct Charges {
+/// Where a run's cycles go, by address.
+pub struct Charges<'a> {
     pub calls: Vec<CallCycles>,
-    /// Each stack but the empty one, as the stack of its caller and the address of the call.
-    pub stacks: Vec<(StackId, Addr)>,
-    /// What each instruction costs under each stack, in the order of their addresses.
-    pub costs: Vec<(Addr, StackId, Cost)>,
+    pub stacks: NamedStacks<'a>,
+    /// What each instruction costs under each stack of callers, in the order of their addresses.
+    pub costs: Vec<(Addr, NamedStack, Cost)>,
 }
-
-/// A call stack, as a position among [`Charges::stacks`].
-pub type StackId = usize;
 
 #[derive(Default)]
 struct Thread {
     /// The calls that the core is in within the kernel, each by its event, and with the stack that it made.
-    calls: Vec<(EventIndex, StackId)>,
+    calls: Vec<(EventIndex, NamedStack)>,
     context: Context,
     /// The account of the last instruction, which is charged with any sleep that follows it, and whether it jumped.
     last: usize,
@@ -43,12 +40,12 @@ struct Thread {
 struct Context(usize);
 
 impl Context {
-    fn new(stack: Option<StackId>, is_counted: bool) -> Self {
-        Self(stack.map_or(0, |stack| 2 * (stack + 1) + usize::from(is_counted)))
+    fn new(stack: Option<NamedStack>, is_counted: bool) -> Self {
+        Self(stack.map_or(0, |stack| 2 * (stack.0 + 1) + usize::from(is_counted)))
     }
 
-    fn stack(self) -> Option<StackId> {
-        (self.0 / 2).checked_sub(1)
+    fn stack(self) -> Option<NamedStack> {
+        (self.0 / 2).checked_sub(1).map(NamedStack)
     }
 
     fn is_counted(self) -> bool {
@@ -101,8 +98,7 @@ struct Profiler<'a> {
     is_in_call: bool,
     clocks: Clocks,
     threads: [Thread; MAX_CORES],
-    stacks: Vec<(StackId, Addr)>,
-    stack_ids: HashMap<(StackId, Addr), StackId>,
+    stacks: NamedStacks<'a>,
     accounts: Vec<Account>,
     account_ids: HashMap<Place, usize>,
     /// Each instruction's stall, and whether it has a `memw`.
@@ -121,7 +117,7 @@ fn kernel_called(event: &Event) -> Option<String> {
     }
 }
 
-impl Profiler<'_> {
+impl<'a> Profiler<'a> {
     fn timing_of(&mut self, index: EventIndex, step: &Step) -> Result<(u32, bool)> {
         let (target, code) = (self.timeline.target(), step.code());
         let Some(cycles) = &target.cycles else {
@@ -273,7 +269,7 @@ impl Profiler<'_> {
             calls
                 .last()
                 .map(|&(_, stack)| stack)
-                .or(self.is_whole.then_some(0)),
+                .or(self.is_whole.then_some(NamedStacks::EMPTY)),
             is_counted,
         );
         let Some(call) = scopes
@@ -284,14 +280,10 @@ impl Profiler<'_> {
         };
         let callee = match context.stack() {
             Some(stack) if calls.len() >= DEEPEST => stack,
-            Some(caller) => *self
-                .stack_ids
-                .entry((caller, call.from))
-                .or_insert_with(|| {
-                    self.stacks.push((caller, call.from));
-                    self.stacks.len()
-                }),
-            None if self.is_in_call && !self.timeline.symbols().is_built_in(call.to) => 0,
+            Some(caller) => self.stacks.within(caller, call.from),
+            None if self.is_in_call && !self.timeline.symbols().is_built_in(call.to) => {
+                NamedStacks::EMPTY
+            }
             None => return,
         };
         *context = Context::new(Some(callee), is_counted);
@@ -347,7 +339,7 @@ impl Profiler<'_> {
         }
     }
 
-    fn into_charges(mut self) -> Charges {
+    fn into_charges(mut self) -> Charges<'a> {
         self.end_call();
         let charged = self.accounts.iter().filter(|account| {
             account.place.context.is_counted() && account.cost != Cost::default()
@@ -368,9 +360,9 @@ impl Profiler<'_> {
     }
 }
 
-impl Charges {
+impl<'a> Charges<'a> {
     /// Reads the whole run. With `only`, the costs are of that core alone.
-    pub fn of(timeline: &Timeline, only: Option<CoreId>) -> Result<Self> {
+    pub fn of(timeline: &'a Timeline, only: Option<CoreId>) -> Result<Self> {
         let mut is_whole = true;
         visit(
             timeline,
@@ -396,11 +388,10 @@ impl Charges {
             is_in_call: false,
             clocks: Clocks::default(),
             threads: is_counted.map(|is_counted| Thread {
-                context: Context::new(is_whole.then_some(0), is_counted),
+                context: Context::new(is_whole.then_some(NamedStacks::EMPTY), is_counted),
                 ..Thread::default()
             }),
-            stacks: Vec::new(),
-            stack_ids: HashMap::default(),
+            stacks: NamedStacks::new(timeline.symbols()),
             accounts: vec![Account::BEFORE_THE_FIRST],
             account_ids: HashMap::default(),
             timings: HashMap::default(),

@@ -9,7 +9,6 @@ use crate::symbols::Symbols;
 use crate::timeline::Timeline;
 use crate::trace::Result;
 use charges::Charges;
-use names::NamedStacks;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -91,23 +90,18 @@ impl Profile {
     fn named(
         Charges {
             calls,
-            stacks,
+            stacks: mut named,
             costs,
         }: Charges,
         symbols: &Symbols,
     ) -> Self {
         let mut profile = Self::default();
-        let mut named = NamedStacks::new(symbols);
-        let mut callers = vec![NamedStacks::EMPTY];
-        for &(caller, from) in &stacks {
-            callers.push(named.within(callers[caller], from));
-        }
         let (mut functions, mut lines) = (BTreeMap::<String, FunctionCost>::new(), BTreeMap::new());
         let mut cycles = BTreeMap::<_, u64>::new();
         for at_one_address in costs.chunk_by(|(one, ..), (other, ..)| one == other) {
             let mut own = Cost::default();
             for &(pc, stack, cost) in at_one_address {
-                *cycles.entry(named.within(callers[stack], pc)).or_default() += cost.cycles;
+                *cycles.entry(named.within(stack, pc)).or_default() += cost.cycles;
                 own += cost;
             }
             let pc = at_one_address[0].0;

@@ -1,4 +1,4 @@
-//! Names the call stacks of a profile. A recursion makes many, but most differ only in their addresses.
+//! Names the call stacks of a profile. A recursion makes millions that differ only in their addresses, and those are one here.
 
 use crate::address::Addr;
 use crate::program::Spot;
@@ -51,19 +51,21 @@ impl FunctionNames<'_> {
 
 /// A stack of functions' names.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct NamedStack(Option<usize>);
+pub struct NamedStack(pub usize);
 
 /// Each stack of names, once.
 pub struct NamedStacks<'a> {
     functions: FunctionNames<'a>,
     at_address: HashMap<Addr, Rc<[Rc<str>]>>,
-    /// Each stack but the empty one, as its caller's and its last name.
+    /// Each stack from number 1 on, as its caller's and its last name.
     stacks: Vec<(NamedStack, Rc<str>)>,
-    positions: HashMap<(NamedStack, Rc<str>), usize>,
+    numbers: HashMap<(NamedStack, Rc<str>), NamedStack>,
+    /// The answers of [`Self::within`], which is asked at every call.
+    known: HashMap<(NamedStack, Addr), NamedStack>,
 }
 
 impl<'a> NamedStacks<'a> {
-    pub const EMPTY: NamedStack = NamedStack(None);
+    pub const EMPTY: NamedStack = NamedStack(0);
 
     pub fn new(symbols: &'a Symbols) -> Self {
         let unnamed = OnceCell::new();
@@ -71,7 +73,8 @@ impl<'a> NamedStacks<'a> {
             functions: FunctionNames { symbols, unnamed },
             at_address: HashMap::default(),
             stacks: Vec::new(),
-            positions: HashMap::default(),
+            numbers: HashMap::default(),
+            known: HashMap::default(),
         }
     }
 
@@ -90,22 +93,26 @@ impl<'a> NamedStacks<'a> {
 
     /// The stack at `pc`, in a function that `caller` has called.
     pub fn within(&mut self, caller: NamedStack, pc: Addr) -> NamedStack {
-        self.names_at(pc).iter().fold(caller, |outer, name| {
-            let position = self
-                .positions
+        if let Some(&known) = self.known.get(&(caller, pc)) {
+            return known;
+        }
+        let stack = self.names_at(pc).iter().fold(caller, |outer, name| {
+            *self
+                .numbers
                 .entry((outer, name.clone()))
                 .or_insert_with(|| {
                     self.stacks.push((outer, name.clone()));
-                    self.stacks.len() - 1
-                });
-            NamedStack(Some(*position))
-        })
+                    NamedStack(self.stacks.len())
+                })
+        });
+        *self.known.entry((caller, pc)).or_insert(stack)
     }
 
     /// Its names, the outermost first.
     pub fn names_in(&self, stack: NamedStack) -> Vec<String> {
-        let outwards = std::iter::successors(stack.0, |&own| self.stacks[own].0.0);
-        let mut names = Vec::from_iter(outwards.map(|own| self.stacks[own].1.to_string()));
+        let parts = |stack: NamedStack| self.stacks.get(stack.0.checked_sub(1)?);
+        let outwards = std::iter::successors(parts(stack), |&&(caller, _)| parts(caller));
+        let mut names = Vec::from_iter(outwards.map(|(_, name)| name.to_string()));
         names.reverse();
         names
     }
