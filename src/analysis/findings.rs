@@ -322,34 +322,6 @@ fn with_analyses<T>(timeline: &Timeline, work: impl FnOnce(&mut Analyses) -> T) 
     }))
 }
 
-/// Whether some analysis has still to read the run, and so gains from [`share_chunk`].
-pub(crate) fn wants_chunks(timeline: &Timeline) -> Result<bool, TraceError> {
-    // This starts them, and lets those read that need the whole run before they conclude.
-    found_among(timeline, timeline.events(), EventIndex::FIRST)?;
-    Ok(peek(timeline, |analyses| {
-        !analyses.running.is_empty() && analyses.done < timeline.end()
-    }))
-}
-
-/// Gives the analyses a chunk that was decoded for another purpose, so that they need not decode it again.
-pub(crate) fn share_chunk(
-    timeline: &Timeline,
-    chunk: &Summary,
-    decoded: (ChunkHead, Events),
-) -> Result<(), TraceError> {
-    with_analyses(timeline, |analyses| {
-        if analyses.done == chunk.events.start {
-            analyses.take_chunk(
-                timeline,
-                chunk,
-                &timeline.footprint(chunk)?,
-                Reading::Whole(decoded),
-            )?;
-        }
-        Ok(())
-    })
-}
-
 /// Whether an analysis could find an error in the run. Only those of scripts, and of kernels that share memory, can.
 pub fn can_fail(timeline: &Timeline) -> bool {
     let can_race = || timeline.target().has_kernel_windows() && Trials::runner(timeline).is_some();

@@ -25,7 +25,6 @@ pub use diff::{Divergence, first_divergence};
 pub use executed::{executed_addresses, spot_in_listing};
 pub(crate) use findings::{Analyses, is_analysed};
 pub use findings::{can_fail, errors, errors_at, findings, is_withdrawn, remarks};
-pub(crate) use findings::{share_chunk, wants_chunks};
 pub use image::{ByteCause, Mismatch, MismatchGroup, image_mismatches, mismatch_groups};
 pub(crate) use pass::Setting;
 pub use poison::{PoisonCause, PoisonStretch, end_of_library, poison_after};

@@ -2,9 +2,10 @@
 
 use crate::address::{Addr, MAX_CORES, Region};
 use crate::model::event::Event;
-use crate::model::{Aside, ChunkHead, EventIndex, Events, Summary};
+use crate::model::{Aside, EventIndex, Summary};
 use crate::program::Spot;
 use crate::timeline::Timeline;
+use crate::trace::Result;
 use foldhash::HashMap;
 use std::collections::BTreeSet;
 
@@ -48,14 +49,9 @@ impl<'a> Picker<'a> {
 
     /// The milestones of `chunk`. Its last event is always one, and so is each that has a
     /// bookmark or one of the `findings`.
-    pub fn pick(
-        &mut self,
-        chunk: &Summary,
-        (head, events): &(ChunkHead, Events),
-        findings: &[Aside],
-    ) -> Vec<Milestone> {
-        let (mut state, mut passed, mut found) =
-            (head.keyframe.clone(), [0; MAX_CORES], Vec::new());
+    pub fn pick(&mut self, chunk: &Summary, findings: &[Aside]) -> Result<Vec<Milestone>> {
+        let events = self.timeline.ready(chunk, false)?;
+        let (mut state, mut passed, mut found) = (events.keyframe()?, [0; MAX_CORES], Vec::new());
         let bookmarks = self
             .timeline
             .bookmarks()
@@ -65,32 +61,35 @@ impl<'a> Picker<'a> {
         let mut marked =
             BTreeSet::from_iter(marked.filter(|&index| chunk.events.contains(index))).into_iter();
         let mut due = marked.next().unwrap_or(chunk.events.end - 1);
-        for (index, event) in chunk.events.start.counting_up().zip(&events.0) {
-            let mut is_tail_call = false;
-            if let Event::Step(step) = event {
-                let may_change_calls = state.core_mut(step.core).apply_step(index, step);
-                is_tail_call = step.next != step.end()
-                    && !(may_change_calls && (step.is_call() || step.is_return()))
-                    && self.enters_function(index, step.pc, step.next);
-                if !is_tail_call && !may_change_calls && index != due {
-                    passed[step.core.index()] += 1;
-                    continue;
+        events.each(
+            #[inline(always)]
+            |index, event| {
+                let mut is_tail_call = false;
+                if let Event::Step(step) = event {
+                    let may_change_calls = state.core_mut(step.core).apply_step(index, step);
+                    is_tail_call = step.next != step.end()
+                        && !(may_change_calls && (step.is_call() || step.is_return()))
+                        && self.enters_function(index, step.pc, step.next);
+                    if !is_tail_call && !may_change_calls && index != due {
+                        passed[step.core.index()] += 1;
+                        return;
+                    }
+                } else {
+                    state.apply(index, event);
                 }
-            } else {
-                state.apply(index, event);
-            }
-            if index == due {
-                due = marked.next().unwrap_or(chunk.events.end - 1);
-            }
-            let depth = state.core(event.core().unwrap_or_default()).depth();
-            found.push(Milestone {
-                index,
-                event: event.clone(),
-                depth,
-                is_tail_call,
-                passed: std::mem::take(&mut passed),
-            });
-        }
-        found
+                if index == due {
+                    due = marked.next().unwrap_or(chunk.events.end - 1);
+                }
+                let depth = state.core(event.core().unwrap_or_default()).depth();
+                found.push(Milestone {
+                    index,
+                    event: event.clone(),
+                    depth,
+                    is_tail_call,
+                    passed: std::mem::take(&mut passed),
+                });
+            },
+        )?;
+        Ok(found)
     }
 }

@@ -95,31 +95,24 @@ pub fn export<E: From<TraceError> + From<io::Error>>(
             &format!("core {core}"),
         ))?;
     }
-    let is_shared = analysis::wants_chunks(timeline)?;
     let picker = || {
         let mut picker = Picker::new(timeline);
-        move |chunk| {
-            let decoded = timeline.decode(chunk)?;
-            let milestones = picker.pick(chunk, &decoded, &[]);
-            Ok::<_, TraceError>((chunk, milestones, is_shared.then_some(decoded)))
-        }
+        move |chunk| Ok::<_, TraceError>((chunk, picker.pick(chunk, &[])?))
     };
+    let mut findings = VecDeque::from(analysis::findings(timeline, timeline.events())?);
     for (phase, events) in timeline.phases() {
         let start = exporter.latest_time();
         exporter.clocks.fill(start);
         ahead(timeline.summaries_in(events), picker, |chunks| {
             for picked in chunks {
-                let (chunk, mut milestones, decoded) = picked?;
-                if let Some(decoded) = decoded {
-                    analysis::share_chunk(timeline, chunk, decoded)?;
-                }
-                // Few chunks have a finding, and that is known only now.
-                let findings = analysis::findings(timeline, chunk.events)?;
-                if !findings.is_empty() {
+                let (chunk, mut milestones) = picked?;
+                exporter.findings = findings
+                    .drain(..findings.partition_point(|own| own.index < chunk.events.end))
+                    .collect();
+                if !exporter.findings.is_empty() {
                     milestones =
-                        Picker::new(timeline).pick(chunk, &timeline.decode(chunk)?, &findings);
+                        Picker::new(timeline).pick(chunk, exporter.findings.make_contiguous())?;
                 }
-                exporter.findings = findings.into();
                 milestones
                     .iter()
                     .try_for_each(|milestone| exporter.reach(milestone))?;

@@ -62,7 +62,7 @@ use crate::recipe::{Edit, Manifest, Recipe};
 use crate::symbols::Symbols;
 use crate::target::{MemoryMap, Target};
 use crate::trace::{
-    ChunkEntry, Ending, Index, PackedChunk, Reader, Result, Store, TraceError, Writer,
+    ChunkEntry, Ending, Index, PackedChunk, Reader, ReadyChunk, Result, Store, TraceError, Writer,
 };
 use bytes::RecentBytes;
 use cache::{Cache, ChunkId};
@@ -407,6 +407,16 @@ impl Timeline {
         let id = self.reach(summary.events.start)?;
         let Chunk { head, events } = self.reader(id).chunk(&*self.located(id)?)?;
         Ok((head, Events(events)))
+    }
+
+    /// Reads a chunk for one pass over its events, on this thread or on another.
+    pub(crate) fn ready(
+        &self,
+        summary: &Summary,
+        is_for_another_thread: bool,
+    ) -> Result<ReadyChunk> {
+        let id = self.reach(summary.events.start)?;
+        ReadyChunk::read(self.reader(id), self.located(id)?, is_for_another_thread)
     }
 
     /// What a chunk holds beside its events, which this does not decode.

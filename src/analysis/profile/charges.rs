@@ -8,7 +8,7 @@ use crate::isa::{Code, flix};
 use crate::model::event::{Event, Kind, KindSet, Step, StopReason, Task};
 use crate::model::{Activity, Cell, Clocks, EventIndex, LOOKAHEAD, Scope, State, stall_of};
 use crate::timeline::{Timeline, ahead, visit};
-use crate::trace::Result;
+use crate::trace::{ReadyChunk, Result};
 use foldhash::HashMap;
 
 /// Calls that go deeper than this are charged to the stack at this depth.
@@ -290,6 +290,19 @@ impl<'a> Profiler<'a> {
         calls.push((index, callee));
     }
 
+    fn see_chunk(&mut self, chunk: &ReadyChunk, state: &mut State) -> Result<()> {
+        let mut outcome = Ok(());
+        chunk.each(
+            #[inline(always)]
+            |index, event| {
+                if let Err(error) = self.see(index, event, state) {
+                    outcome = Err(error);
+                }
+            },
+        )?;
+        outcome
+    }
+
     #[inline(always)]
     fn see(&mut self, index: EventIndex, event: &Event, state: &mut State) -> Result<()> {
         let Event::Step(step) = event else {
@@ -398,14 +411,13 @@ impl<'a> Charges<'a> {
             calls: Vec::from_iter(is_whole.then_some(whole)),
         };
         let mut state = State::default();
+        let read = |summary| timeline.ready(summary, true);
         ahead(
             timeline.summaries(),
-            || |summary| (summary, timeline.decode(summary)),
+            || read,
             |chunks| {
-                for (summary, chunk) in chunks {
-                    for (index, event) in summary.events.start.counting_up().zip(&chunk?.1.0) {
-                        profiler.see(index, event, &mut state)?;
-                    }
+                for chunk in chunks {
+                    profiler.see_chunk(&chunk?, &mut state)?;
                 }
                 Ok(profiler.into_charges())
             },
