@@ -384,13 +384,18 @@ impl CoreState {
         match &step.body {
             &Body::Short { effect, .. } => self.apply_effect(step.window, step.end(), effect, &[]),
             Body::Long(long) => {
+                let (end, data) = (step.end(), long.1.all_data());
                 for &effect in long.1.list() {
-                    self.apply_effect(step.window, step.end(), effect, long.1.all_data());
+                    self.apply_inline(step.window, end, effect, data);
                 }
             }
         }
-        self.follow_step(event, step);
-        step.may_change_calls()
+        let may_change_calls = step.may_change_calls();
+        self.pc = step.next;
+        if may_change_calls || step.looped || !self.scopes.straight().keeps(step.pc, step.next) {
+            self.follow_step(event, step);
+        }
+        may_change_calls
     }
 
     #[inline(never)]
@@ -442,7 +447,7 @@ impl CoreState {
             register, lanes, ..
         } = effect
         {
-            return self.wide.set(register, lanes, flat.bytes_in(data));
+            return self.wide.set(register, lanes, &data[flat.value as usize..]);
         }
         effect.register_writes(
             window,
