@@ -16,7 +16,6 @@ use crate::timeline::{THREADS, Timeline, first_answer};
 use crate::trace::{ColumnWriter, Ending, PackedChunk, RawChunk, Result};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::thread;
 
 /// Each part holds the cores' memory twice. There are more than two parts only while the written pages, counted once for
 /// each part, come to no more than this.
@@ -49,15 +48,11 @@ pub fn verify(timeline: &Timeline) -> Result<Verdict, RunError> {
         timeline.check()?;
         return Ok(Verdict::NotComparable(timeline.manifest().engine));
     }
-    let (verdict, is_whole) = thread::scope(|scope| {
-        let container = scope.spawn(|| timeline.check_container());
-        let verdict = compare_with_new_run(timeline);
-        (verdict, matches!(container.join(), Ok(Ok(()))))
-    });
+    let verdict = compare_with_new_run(timeline);
     // Where the runs are the same, every block has been checked on the way. Damage is the likeliest cause of any difference.
-    if !(is_whole && matches!(verdict, Ok(Verdict::Same)) && timeline.ending() == Ending::Complete)
-    {
-        timeline.check()?;
+    match (&verdict, timeline.ending()) {
+        (Ok(Verdict::Same), Ending::Complete) => timeline.check_container()?,
+        _ => timeline.check()?,
     }
     verdict
 }

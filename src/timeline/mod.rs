@@ -564,7 +564,7 @@ impl Timeline {
         self.check_container()
     }
 
-    /// Checks the one checksum that covers the whole file.
+    /// Checks the one checksum that covers the whole file. The caller must check those of the blocks.
     pub(crate) fn check_container(&self) -> Result<()> {
         if self.ending() == Ending::Truncated {
             return Err(TraceError::DamagedContainer {
@@ -572,7 +572,7 @@ impl Timeline {
                 part: "it is cut short, or its index is unreadable",
             });
         }
-        self.shared.reader.check_container()
+        self.shared.reader.check_container(&self.index.entries)
     }
 
     /// The blocks of the chunk that starts at event `first`, as they are stored.

@@ -2,9 +2,11 @@
 
 use super::{Result, Store};
 use crate::files::{AlignedBytes, MIB};
+use crate::isa::word_of;
 use crc32fast::Hasher;
 use std::cell::RefCell;
 use std::io;
+use std::ops::Range;
 
 /// The most bytes in a block, which is more than inputs within their limits can give.
 const MAX_BLOCK: u64 = 1024 * MIB;
@@ -102,6 +104,20 @@ pub(crate) fn body_of(block: &[u8]) -> &[u8] {
 }
 
 impl BlockSpan {
+    /// Where all of it but its checksum lies.
+    pub(crate) fn body(self) -> Range<u64> {
+        self.offset.saturating_add(HEAD as u64)..self.offset.saturating_add(self.length.into())
+    }
+
+    /// The CRC that its body has if its checksum holds. That covers the topic too, and adding that again takes it out.
+    pub(crate) fn crc_of_body(self, store: &Store, topic: Topic) -> Result<Hasher> {
+        let length = u64::from(self.length).saturating_sub(HEAD as u64);
+        let stated = word_of(&store.read(self.offset, HEAD as u64)?);
+        let mut crc = checksum(topic, &[]);
+        crc.combine(&Hasher::new_with_initial_len(stated, length));
+        Ok(Hasher::new_with_initial_len(crc.finalize(), length))
+    }
+
     /// The block, or `None` if it is not all there or fails its checksum.
     pub(crate) fn checked(self, store: &Store, topic: Topic) -> Result<Option<Vec<u8>>> {
         let block = store.read(self.offset, u64::from(self.length).min(MAX_BLOCK))?;

@@ -15,7 +15,9 @@ use crate::model::{
 };
 use crate::recipe::Manifest;
 use crate::text;
+use crc32fast::Hasher;
 use mcap::records::{Record, op};
+use std::ops::Range;
 use std::sync::Arc;
 
 /// The size of an MCAP record's head, which is an opcode and a length.
@@ -333,14 +335,29 @@ impl Reader {
         Ok(entries)
     }
 
-    /// Checks the bytes that lie between blocks too, against the checksum of the whole container.
-    pub(crate) fn check_container(&self) -> Result<()> {
+    /// Checks the bytes that lie between blocks too, against the checksum of the whole container. It takes the word of the
+    /// checksum in each events block, and so does not read most of the file.
+    pub(crate) fn check_container(&self, entries: &[Arc<ChunkEntry>]) -> Result<()> {
         let store = &self.store;
         let data_end = store.size()?.saturating_sub(TAIL);
-        let mut crc = crc32fast::Hasher::new();
-        for offset in (0..data_end).step_by(MIB as usize) {
-            crc.update(&store.read(offset, MIB.min(data_end - offset))?);
+        let (mut crc, mut done) = (Hasher::new(), 0);
+        let add = |crc: &mut Hasher, bytes: Range<u64>| {
+            let mut starts = bytes.clone().step_by(MIB as usize);
+            starts.try_for_each(|start| {
+                store
+                    .read(start, MIB.min(bytes.end - start))
+                    .map(|read| crc.update(&read))
+            })
+        };
+        for block in entries.iter().map(|entry| entry.events) {
+            let body = block.body();
+            if done <= block.offset && body.end <= data_end && !body.is_empty() {
+                add(&mut crc, done..body.start)?;
+                crc.combine(&block.crc_of_body(store, Topic::Events)?);
+                done = body.end;
+            }
         }
+        add(&mut crc, done..data_end)?;
         if store.read(data_end, TAIL)? == super::container::tail(crc.finalize()) {
             return Ok(());
         }
