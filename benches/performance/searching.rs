@@ -1,4 +1,4 @@
-//! Searching a whole trace for what it does not hold.
+//! Searching a whole trace for what it seldom or never holds.
 
 use crate::measure::*;
 use crate::recording::record_line;
@@ -8,7 +8,8 @@ use std::path::Path;
 /// Adds the row of one search, which must take `most` seconds or less.
 fn search_row(folder: &Path, trace: &str, name: &str, query: &str, most: f64) {
     let cost = cost_of(folder, &format!("log {trace} --where {query}"));
-    assert_eq!(cost.printed, 0, "{query} matches");
+    // Among so many values, a few have some digits by chance.
+    assert!(cost.printed < 10_000, "{query} matches");
     let measure = format!("{name}: a search for `{}`", query.replace('\t', " "));
     row(
         &measure,
@@ -78,8 +79,11 @@ pub fn searching(folder: &Path) {
         );
         for (query, most) in [
             ("value:0xfeedf00d", 3.0),
+            ("read:0x89000", 3.0),
             ("\"nowhere\"", 15.0),
+            ("\"feedf02\"", 15.0),
             ("exec\tif\t$a8==-7777", 15.0),
+            ("store\tif\t*(int*)$a1==-7777", 15.0),
         ] {
             search_row(
                 folder,
