@@ -220,12 +220,16 @@ impl<P: Probe, F: StepFilter> Scanner<'_, P, F> {
         filter.begin_chunk(timeline, summary)?;
         let only_steps =
             !probe.follows_the_state() && !probe.may_match(&summary.without_steps(), None);
+        let selector = filter.selector();
+        if only_steps && selector == Selector::NONE {
+            return Ok(());
+        }
         timeline.scan_on(
             descriptions,
             summary,
             Selector {
                 only_steps,
-                ..filter.selector()
+                ..selector
             },
             |scanned @ &Scanned { index, event, .. }| {
                 let held_back = event.step().filter(|step| !filter.passes_step(step));
