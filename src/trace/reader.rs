@@ -1,7 +1,7 @@
 //! Reads a trace: its version, its manifest and its index on opening, and its chunks as they are
 //! needed.
 
-use super::block::{self, BlockSpan, Topic};
+use super::block::{self, Block, BlockSpan, Topic};
 use super::error::TraceError;
 use super::index::{ChunkEntry, Ending, Index};
 use super::{
@@ -262,19 +262,19 @@ impl Reader {
             .ok_or_else(|| self.damaged(entry))
     }
 
-    /// A chunk's blocks as they are stored, with their checksums checked.
+    /// One of a chunk's blocks as it is stored, with its checksum checked.
+    pub(super) fn block(&self, entry: &ChunkEntry, span: BlockSpan, topic: Topic) -> Result<Block> {
+        let checked = span.checked(&self.store, topic)?;
+        checked.map(Block::from).ok_or_else(|| self.damaged(entry))
+    }
+
+    /// All three of them.
     pub(crate) fn stored(&self, entry: &ChunkEntry) -> Result<PackedChunk> {
-        let body = |block: BlockSpan, topic| {
-            block
-                .checked(&self.store, topic)?
-                .map(Into::into)
-                .ok_or_else(|| self.damaged(entry))
-        };
         Ok(PackedChunk {
             summary: entry.summary.clone(),
-            events: body(entry.events, Topic::Events)?,
-            patch: body(entry.patch, Topic::Patch)?,
-            footprint: body(entry.footprint, Topic::Footprint)?,
+            events: self.block(entry, entry.events, Topic::Events)?,
+            patch: self.block(entry, entry.patch, Topic::Patch)?,
+            footprint: self.block(entry, entry.footprint, Topic::Footprint)?,
         })
     }
 

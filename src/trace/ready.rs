@@ -30,8 +30,7 @@ impl ReadyChunk {
     ) -> Result<Self> {
         let is_bulky = u64::from(entry.events.length) > BULKY * entry.summary.events.count();
         let form = if reader.format == FORMAT_VERSION && (is_bulky || !is_for_another_thread) {
-            let block = entry.events.checked(&reader.store, Topic::Events)?;
-            Form::Packed(block.ok_or_else(|| reader.damaged(&entry))?.into())
+            Form::Packed(reader.block(&entry, entry.events, Topic::Events)?)
         } else {
             let Chunk { head, events } = reader.chunk(&entry)?;
             Form::Decoded(head.keyframe, Events(events))
