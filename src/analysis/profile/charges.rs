@@ -295,8 +295,8 @@ impl<'a> Profiler<'a> {
         chunk.each(
             #[inline(always)]
             |index, event| {
-                if let Err(error) = self.see(index, event, state) {
-                    outcome = Err(error);
+                if outcome.is_ok() {
+                    outcome = self.see(index, event, state);
                 }
             },
         )?;
